@@ -1,0 +1,1 @@
+"""Descriptions of the public data sets, one JSON file each."""

@@ -1,0 +1,1 @@
+"""The gi-features command: arguments and printing only."""

@@ -1,0 +1,1 @@
+"""One file per descriptor family: an array-only kernel, then its checked front."""

@@ -1,0 +1,1 @@
+"""Audits, plots and HTML reports."""

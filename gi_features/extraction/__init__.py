@@ -1,0 +1,1 @@
+"""The descriptor registry, the feature extractor and its cache."""

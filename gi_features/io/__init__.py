@@ -1,0 +1,1 @@
+"""Images, masks, video, labelled data sets, downloads and safe writes."""

@@ -1,0 +1,1 @@
+"""Recipes, training, the model file and prediction."""

@@ -1,0 +1,1 @@
+"""Working size, field of view, reflections, colour spaces and augmentation."""

@@ -1,0 +1,1 @@
+"""Grouped splits, out-of-fold scores and metrics."""

@@ -1,0 +1,1 @@
+"""Whole experiments as short scripts that can be copied and changed."""

@@ -1,0 +1,111 @@
+"""Anti-aliased resizing of a frame and its mask to one size."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from gi_features._jit import kernel
+from gi_features.preprocess.frame import Frame
+from gi_features.preprocess.step import Step
+
+MAX_SIZE = 8192
+# Weights sum to 256, so what is added before the division chooses the rounding.
+_DOWN, _NEAREST = 0, 128
+
+
+@dataclass
+class WorkingSize(Step):
+    """Resize every frame to one square, so that features do not depend on the recorder's format.
+
+    Shrinking averages the area that each new pixel covers; enlarging is bilinear. The aspect ratio
+    is not kept, because video formats stretch one scene differently. A new pixel is inside the
+    mask only if every pixel that it draws on is. A mask too thin for that keeps each new pixel that
+    it touches, averaged over its inside pixels alone.
+
+    Parameters
+    ----------
+    size : int
+        The width and height of the result.
+    """
+
+    name: ClassVar[str] = "working_size"
+    size: int = 224
+
+    def check(self) -> None:
+        """Refuse a size that is not a whole number within the limit."""
+        self._check_range("size", 1, MAX_SIZE, whole=True)
+
+    def apply(self, frame: Frame) -> Frame:
+        """Return the resized frame, or the same one if it has the size already."""
+        return resize_frame(frame, (self.size, self.size))
+
+
+def resize_frame(frame: Frame, shape: tuple[int, int]) -> Frame:
+    """Resize pixels and mask to ``(height, width)`` by the rules of ``WorkingSize``."""
+    if frame.shape == shape:
+        return frame
+    if frame.mask is None:
+        return Frame(resize_pixels(frame.pixels, shape), None, frame.no_tissue)
+    inside = frame.mask.view(np.uint8)
+    mask = resize_pixels(inside, shape, _DOWN)
+    if mask.any():
+        return Frame(resize_pixels(frame.pixels, shape), mask, frame.no_tissue)
+    return _resize_thin(frame.pixels, inside, shape, frame.no_tissue)
+
+
+def resize_pixels(
+    pixels: np.ndarray, shape: tuple[int, int], rounding: int = _NEAREST
+) -> np.ndarray:
+    """Resize a contiguous uint8 image to ``(height, width)``."""
+    # Mixing whole rows vectorises, so columns are mixed as the rows of the transpose.
+    for length in shape:
+        mixed = np.empty((length, *pixels.shape[1:]), np.uint8)
+        firsts, weights = _taps(len(pixels), length)
+        rows = pixels.reshape(len(pixels), -1)
+        _mix_rows(rows, firsts, weights, rounding, mixed.reshape(length, -1))
+        pixels = cv2.transpose(mixed)
+    return pixels
+
+
+def _resize_thin(
+    pixels: np.ndarray, inside: np.ndarray, shape: tuple[int, int], no_tissue: bool
+) -> Frame:
+    kept = cv2.copyTo(pixels, inside).astype(np.float32)
+    share = cv2.resize(inside.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
+    total = cv2.resize(kept, shape[::-1], interpolation=cv2.INTER_AREA)
+    mean = (total.T / np.maximum(share, 1e-20).T).T
+    return Frame(np.rint(mean).astype(np.uint8), share > 0, no_tissue)
+
+
+@lru_cache(maxsize=256)
+def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each new row's first old row, and the weights from there on."""
+    scale = old / new
+    width = max(scale, 1.0)  # a box one pixel wide interpolates linearly
+    starts = np.clip((np.arange(new) + 0.5) * scale - width / 2, 0, old - width)
+    firsts = starts.astype(np.int64)
+    edges = firsts[:, None] + np.arange(int(width) + 3)
+    covered = np.rint(256 * np.clip((edges - starts[:, None]) / width, 0, 1))
+    return firsts, np.diff(covered).astype(np.uint16)
+
+
+@kernel
+def _mix_rows(
+    rows: np.ndarray, firsts: np.ndarray, weights: np.ndarray, rounding: int, out: np.ndarray
+) -> None:
+    length = rows.shape[1]
+    total = np.empty(length, np.uint16)
+    for y in range(out.shape[0]):
+        for x in range(length):
+            total[x] = rounding
+        for tap in range(weights.shape[1]):
+            weight = weights[y, tap]
+            if weight:
+                source = firsts[y] + tap
+                for x in range(length):
+                    total[x] += weight * rows[source, x]
+        for x in range(length):
+            out[y, x] = total[x] >> 8

@@ -33,14 +33,18 @@ class Descriptor(Configurable):
         return 1
 
     def __call__(self, frame: Frame) -> np.ndarray:
-        """Describe a frame, refusing one that is too small."""
+        """Describe a frame."""
+        return self.compute(self.large_enough(frame))
+
+    def large_enough(self, frame: Frame) -> Frame:
+        """Return the frame, or refuse it if it is too small."""
         if min(frame.shape) < (side := self.min_side()):
             height, width = frame.shape
             raise InputError(
                 f"{self.name} needs at least {side}x{side} pixels with these settings, "
                 f"but the image is {width}x{height}"
             )
-        return self.compute(frame)
+        return frame
 
 
 @dataclass

@@ -1,0 +1,110 @@
+"""The whole way from a frame to a row of features, in a form that files can store."""
+
+import pkgutil
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gi_features._configurable import Configurable
+from gi_features.descriptors.base import Descriptor, LearntDescriptor
+from gi_features.errors import InputError
+from gi_features.extraction.registry import make_descriptor
+from gi_features.preprocess.step import Step
+
+C = TypeVar("C", bound=Configurable)
+States = Mapping[str, Mapping[str, np.ndarray]]
+
+_STEPS = {
+    "field_of_view": "field_of_view:FieldOfView",
+    "working_size": "working_size:WorkingSize",
+    "remove_reflections": "reflections:RemoveReflections",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Preprocessing steps, then descriptors by the label that begins their column names."""
+
+    steps: tuple[Step, ...]
+    descriptors: dict[str, Descriptor]
+
+    @cached_property
+    def parts(self) -> dict[str, list[str]]:
+        """Each descriptor's part names."""
+        return {label: descriptor.parts() for label, descriptor in self.descriptors.items()}
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The column names, ``<descriptor>__<part>``."""
+        return [f"{label}__{part}" for label, parts in self.parts.items() for part in parts]
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each descriptor's values lie in a row."""
+        spans, start = {}, 0
+        for label, parts in self.parts.items():
+            spans[label] = slice(start, start + len(parts))
+            start += len(parts)
+        return spans
+
+    def subset(self, columns: Iterable[str]) -> "Plan":
+        """Keep only the descriptors that the given columns, or labels, come from."""
+        used = {column.partition("__")[0] for column in columns}
+        return Plan(self.steps, {k: d for k, d in self.descriptors.items() if k in used})
+
+    def states(self) -> dict[str, dict[str, np.ndarray]]:
+        """Return the arrays of the learnt descriptors, by label."""
+        return {k: d.state_ for k, d in self.descriptors.items() if isinstance(d, LearntDescriptor)}
+
+    def to_json(self) -> dict[str, Any]:
+        """Return everything but the learnt arrays as plain JSON values."""
+        return {
+            "preprocess": [step.to_json() for step in self.steps],
+            "descriptors": [{"label": k, **d.to_json()} for k, d in self.descriptors.items()],
+        }
+
+    @classmethod
+    def from_json(cls, settings: Mapping[str, Any], states: States | None = None) -> "Plan":
+        """Rebuild a plan, refusing one that this release would compute differently."""
+        steps = tuple(_same_version(_make_step(entry), entry) for entry in settings["preprocess"])
+        descriptors = {}
+        for entry in settings["descriptors"]:
+            descriptor = _same_version(make_descriptor(entry["name"], **entry["settings"]), entry)
+            if isinstance(descriptor, LearntDescriptor):
+                descriptor.state_ = dict((states or {}).get(entry["label"], {}))
+            descriptors[entry["label"]] = descriptor
+        return cls(steps, descriptors)
+
+
+def unique_labels(names: Sequence[str]) -> list[str]:
+    """Tell repeated names apart: ``lbp``, ``lbp-2``, ``lbp-3``."""
+    seen: Counter[str] = Counter()
+    labels = []
+    for name in names:
+        seen[name] += 1
+        labels.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
+    return labels
+
+
+def _make_step(entry: Mapping[str, Any]) -> Step:
+    if entry["name"] not in _STEPS:
+        raise InputError(
+            f"the preprocessing step {entry['name']!r} cannot be stored in a file; "
+            f"these can: {', '.join(_STEPS)}"
+        )
+    step = pkgutil.resolve_name(f"gi_features.preprocess.{_STEPS[entry['name']]}")()
+    step.set_params(**entry["settings"]).check()
+    return step
+
+
+def _same_version(operation: C, entry: Mapping[str, Any]) -> C:
+    if operation.version != entry["version"]:
+        raise InputError(
+            f"it was made with version {entry['version']} of {operation.name}, but version "
+            f"{operation.version} is installed and gives other values"
+        )
+    return operation

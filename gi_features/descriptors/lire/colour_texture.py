@@ -1,0 +1,84 @@
+"""What CEDD and FCTH share: a grid of blocks whose colours are summed by texture class."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from gi_features._jit import kernel
+from gi_features.descriptors.lire.base import LireDescriptor, level_bounds, nearest_level
+from gi_features.descriptors.lire.cells import cell_sums, cuts, whole_blocks
+from gi_features.descriptors.lire.palette import COLOURS, palette_weights
+from gi_features.descriptors.lire.planes import luma
+from gi_features.preprocess.frame import Frame
+
+
+class Blocks(NamedTuple):
+    """A frame's grid of blocks, each ``height`` by ``width`` pixels."""
+
+    height: int
+    width: int
+    inside: np.ndarray  # rows x columns: whether the block counts
+    palette: np.ndarray  # rows x columns x 24
+    cells: np.ndarray  # 4 rows x 4 columns: sums of luma
+    luma: np.ndarray  # the frame's plane
+
+
+@dataclass
+class ColourTexture(LireDescriptor):
+    """A joint histogram of the blocks' texture classes and palette colours."""
+
+    least_block: ClassVar[int]
+    bounds: ClassVar[np.ndarray]
+
+    def classify(self, blocks: Blocks, classes: np.ndarray) -> None:
+        """Write the weight of each block that counts into the zeros of rows x columns x classes."""
+        raise NotImplementedError
+
+    def compute(self, frame: Frame) -> np.ndarray:
+        """Return the histogram, with 24 colours for each class in turn."""
+        raw = frame.shared(_raw_histogram, type(self))
+        return nearest_level(raw, self.bounds) if self.quantize else raw
+
+
+def class_bounds(*levels: tuple[float, ...]) -> np.ndarray:
+    """Expand each class's output levels, in millionths, into bounds for its 24 bins."""
+    return level_bounds(np.repeat(levels, COLOURS, axis=0) / 1e6)
+
+
+def _raw_histogram(frame: Frame, kind: type[ColourTexture]) -> np.ndarray:
+    height, width = (max(kind.least_block, side // 80 * 2) for side in frame.shape)
+    blocks = frame.shared(_blocks, height, width)
+    if frame.mask is not None and not blocks.inside.any():
+        raise kind()._mask_too_small(f"whole block of {width}x{height} pixels")
+    histogram = np.zeros((kind.length // COLOURS, COLOURS))
+    classes = np.zeros((*blocks.inside.shape, len(histogram)))
+    kind().classify(blocks, classes)
+    _add_blocks(classes, blocks.palette, histogram)
+    return histogram.ravel() / (histogram.sum() or 1)
+
+
+def _blocks(frame: Frame, height: int, width: int) -> Blocks:
+    # LIRE drops a last block that would fit exactly.
+    rows, columns = (frame.shape[0] - 1) // height, (frame.shape[1] - 1) // width
+    colours = cell_sums(frame.rgb, cuts(rows, height), cuts(columns, width))
+    plane = frame.shared(luma)
+    return Blocks(
+        height,
+        width,
+        whole_blocks(frame.mask, (rows, columns), (height, width)),
+        palette_weights(colours, height * width),
+        cell_sums(plane, cuts(rows, height, 4), cuts(columns, width, 4)),
+        plane,
+    )
+
+
+@kernel
+def _add_blocks(classes: np.ndarray, palette: np.ndarray, histogram: np.ndarray) -> None:
+    for row in range(classes.shape[0]):
+        for column in range(classes.shape[1]):
+            for texture in range(classes.shape[2]):
+                weight = classes[row, column, texture]
+                if weight > 0:
+                    for colour in range(COLOURS):
+                        histogram[texture, colour] += weight * palette[row, column, colour]

@@ -14,6 +14,7 @@ _PATIENT = re.compile(
 _SPLIT = re.compile(
     r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev)[\W_]?(set|data)?", re.IGNORECASE
 )
+_MASKS = re.compile(r"masks|ground[\W_]?truth", re.IGNORECASE)
 _USE_TABLE = "list the images in a labels.csv with the columns path,label,group"
 
 
@@ -77,8 +78,8 @@ def _check_layout(
         )
     if len(splits) > 1:
         raise InputError(f"{root}: {first_few(splits)} are splits, not classes; {_USE_TABLE}")
-    if {"images", "masks"} <= {name.lower() for name in top}:
-        raise InputError(f"{root}: images and masks are a segmentation set, not classes")
+    if masks := [name for name in top if _MASKS.fullmatch(name)]:
+        raise InputError(f"{root / masks[0]}: masks belong to a segmentation set, not to a class")
     if empty := [folder for folder, names in files.items() if not names]:
         raise InputError(
             f"{first_few(empty)}: a class folder with no images; add some or remove the folder"

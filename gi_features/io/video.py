@@ -1,0 +1,109 @@
+"""Video files as a stream of upright RGB frames with their true times."""
+
+import os
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from gi_features._pixels import MAX_PIXELS, as_pixels, check_pixel_count
+from gi_features.errors import InputError
+from gi_features.io.inputs import existing
+
+# Containers only: a playlist would make FFmpeg open other files or addresses.
+_OPEN_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf"}
+_DECODER_OPTIONS = {"err_detect": "crccheck+explode", "max_pixels": str(MAX_PIXELS)}
+
+
+class VideoFrame(NamedTuple):
+    """A frame with its number from 0, and its time from the first frame."""
+
+    index: int  # type: ignore[assignment]  # hides tuple.index
+    seconds: float
+    rgb: np.ndarray
+
+
+def read_frames(path: str | os.PathLike[str], every: int = 1) -> Iterator[VideoFrame]:
+    """Stream a video file's frames in constant memory.
+
+    Parameters
+    ----------
+    path : str or Path
+    every : int
+        Yield frames 0, ``every``, 2 ``every``, ...
+
+    Yields
+    ------
+    VideoFrame
+        ``rgb`` is H x W x 3, uint8. ``seconds`` comes from the timestamps, not the frame rate.
+
+    Raises
+    ------
+    InputError
+        If the file is not a video; or, after the frames before the fault, if it is damaged or
+        cut short.
+    """
+    if every < 1:
+        raise InputError(f"every must be 1 or more, not {every}")
+    file = existing(path).absolute()
+    count = 0
+    converter = VideoReformatter()
+    try:
+        with av.open(
+            str(file), container_options=_OPEN_OPTIONS, metadata_errors="replace"
+        ) as video:
+            for seconds, frame in _timed_frames(video):
+                if count % every == 0:
+                    rgb = converter.reformat(frame, format="rgb24").to_ndarray()
+                    upright = np.rot90(rgb, round(frame.rotation / 90))
+                    yield VideoFrame(count, seconds, as_pixels(upright))
+                count += 1
+    except (av.FFmpegError, InputError) as error:
+        fault = f"damaged after frame {count - 1}" if count else "not a readable video"
+        raise InputError(f"{path}: {fault} ({getattr(error, 'strerror', error)})") from error
+
+
+def _timed_frames(video: av.container.InputContainer) -> Iterator[tuple[float, av.VideoFrame]]:
+    stream = video.streams.best("video")
+    if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+        raise InputError("it has no picture track in a known codec")
+    check_pixel_count(stream.width, stream.height)
+    stream.codec_context.options = dict(_DECODER_OPTIONS)
+    stream.codec_context.thread_count = 1  # threads lose the decoder's reports of damage
+    usual_step = 1 / (stream.guessed_rate or Fraction(25))
+    # AVI stores only the order of decoding, which is not that of display where frames look ahead.
+    by_decoding_time = video.format.name == "avi"
+    first = None
+    time = end = Fraction(0)
+    for packet in video.demux(stream):
+        if packet.is_corrupt:
+            raise InputError("the file is cut short or corrupt")
+        for frame in stream.decode(packet):
+            if frame.is_corrupt:
+                raise InputError("a frame is corrupt")
+            stamp = frame.dts if by_decoding_time else frame.pts
+            time = time + usual_step if stamp is None else stamp * stream.time_base
+            first = time if first is None else first
+            end = time + max(usual_step, (frame.duration or 0) * stream.time_base)
+            yield float(time - first), frame
+    if first is None:
+        raise InputError("it has no frames")
+    promised = _promised_end(video, stream)
+    if end < promised - 2 * usual_step:
+        raise InputError(f"it ends at {float(end):.2f} s of {promised:.2f} s")
+
+
+def _promised_end(video: av.container.InputContainer, stream: av.VideoStream) -> float:
+    """Give the time at which the header says that the pictures end; 0 if it does not say."""
+    if video.format.name == "avi":
+        return float(stream.frames * stream.time_base)
+    if "matroska" in video.format.name:
+        if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
+            return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
+        # Sound may go on after the last picture.
+        return (video.duration or 0) / av.time_base if len(video.streams) == 1 else 0
+    return float((stream.duration or 0) * stream.time_base)

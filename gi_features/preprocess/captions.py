@@ -1,0 +1,169 @@
+"""Finding lines of light text that are burned into a frame."""
+
+import cv2
+import numpy as np
+
+from gi_features._jit import kernel
+from gi_features.preprocess.insets import Box
+
+_CELL = 4  # columns whose stroke edges are counted together
+_INK = 170  # the least green value of a letter
+_CONTRAST = 32
+_LETTER_GAP = np.ones((1, 5), np.uint8)
+_SHORTEST_WORD = np.ones((3, 5), np.uint8)
+
+
+def find_captions(rgb: np.ndarray) -> list[Box]:
+    """Find level bands that are dense in sharp, upright, light strokes, with none just outside.
+
+    Reflections are as bright and as sharp as letters, but they do not line up.
+    """
+    side = min(rgb.shape[:2])
+    row_step, column_step = max(1, round(side / 320)), max(1, round(side / 640))
+    rows, cells = rgb.shape[0] // row_step, rgb.shape[1] // column_step // _CELL
+    if min(rows, cells) < 8:
+        return []
+    green = np.empty((rows, cells * _CELL), np.uint8)
+    edges = np.zeros((rows, cells), np.uint8)
+    _count_stroke_edges(rgb.reshape(len(rgb), -1), row_step, column_step, green, edges)
+    words = cv2.morphologyEx(edges, cv2.MORPH_CLOSE, _LETTER_GAP)
+    words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _SHORTEST_WORD)
+    outlines = cv2.findContours(words, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if not outlines:
+        return []
+    clusters = np.array([cv2.boundingRect(outline) for outline in outlines])
+    lines = np.empty((2 * len(clusters), 4), np.int64)
+    cell = _CELL * column_step
+    return [
+        (left * cell, top * row_step, right * cell, bottom * row_step)
+        for left, top, right, bottom in lines[: _pick_lines(green, edges, clusters, lines)].tolist()
+    ]
+
+
+@kernel
+def _count_stroke_edges(
+    rows: np.ndarray, row_step: int, column_step: int, green: np.ndarray, edges: np.ndarray
+) -> None:
+    """Sample the green plane, and count in each cell the sharp edges that go on in the next row."""
+    width = green.shape[1]
+    sides = np.zeros(width, np.uint8)  # 1 where ink begins, 2 where it ends
+    upright = np.zeros(width + 1, np.uint8)
+    starts = np.empty(width, np.uint8)  # an edge that is two pixels wide counts once
+    for y in range(green.shape[0]):
+        source, line = rows[y * row_step], green[y]
+        if column_step == 1:  # a known stride vectorises
+            for x in range(width):
+                line[x] = source[3 * x + 1]
+        else:
+            for x in range(width):
+                line[x] = source[np.uint64(3 * column_step * x + 1)]
+        for x in range(width - 2):
+            before, after = np.int16(line[x]), np.int16(line[x + 2])
+            begins = (after >= _INK) & (np.int16(after - before) >= _CONTRAST)
+            ends = (before >= _INK) & (np.int16(before - after) >= _CONTRAST)
+            side = np.uint8(begins + 2 * ends)
+            upright[x + 1] = side & sides[x]
+            sides[x] = side
+        for x in range(width):
+            starts[x] = np.uint8(upright[x + 1] & ~upright[x]) != 0
+        counts = edges[y]
+        for cell in range(len(counts)):
+            x = _CELL * cell
+            counts[cell] = starts[x] + starts[x + 1] + starts[x + 2] + starts[x + 3]
+
+
+@kernel
+def _pick_lines(
+    green: np.ndarray, edges: np.ndarray, clusters: np.ndarray, lines: np.ndarray
+) -> int:
+    """Box the clusters that are clearly text, and those stacked in a column with such a one."""
+    rows, cells = edges.shape
+    per_row = np.empty(rows, np.int64)
+    clear = 0
+    for i in range(len(clusters)):
+        left, right = clusters[i, 0], clusters[i, 0] + clusters[i, 2]
+        top, bottom = _busiest_band(edges, left, right, clusters[i, 1], clusters[i, 3], per_row)
+        tall = bottom - top
+        if not 3 <= tall <= rows // 8:
+            continue
+        above, below = max(0, top - 3), min(rows - 1, bottom + 1)
+        strokes, roughness = 0.0, 0.0
+        for row in range(top, bottom):
+            strokes += per_row[row] / tall
+            roughness += _roughness(green, row, left, right) / tall
+        beside = (_roughness(green, above, left, right) + _roughness(green, below, left, right)) / 2
+        stems = 0  # cells with an edge in most rows of the band
+        for cell in range(left, right):
+            stems += 10 * _rows_with_edges(edges, cell, top, bottom) >= 7 * tall
+        # Text is seldom written across the middle of the picture.
+        central = 4 * left > cells and 4 * right < 3 * cells and rows < 4 * top < 3 * rows
+        if (
+            strokes < 5
+            or stems < (7 if central else 4)
+            or per_row[above] + per_row[below] > 0.4 * strokes
+            or beside > (0.6 if stems >= 8 else 0.35) * roughness
+        ):
+            continue
+        # Follow the line over spaces and faint letters.
+        for direction in range(-1, 2, 2):
+            cell, gap = left - 1 if direction < 0 else right, 0
+            while 0 <= cell < cells and gap < 5 + tall // 2:
+                gap += 1
+                quiet = not edges[above, cell] and not edges[below, cell]
+                if quiet and 3 * _rows_with_edges(edges, cell, top, bottom) > tall:
+                    left, right, gap = min(left, cell), max(right, cell + 1), 0
+                cell += direction
+        pad = 2 + tall // 3
+        lines[clear, 0], lines[clear, 1] = left - pad, top - 1 - pad
+        lines[clear, 2], lines[clear, 3] = right + pad, bottom + pad
+        clear += 1
+    found = clear
+    for i in range(len(clusters)):
+        x, y, width, height = clusters[i, 0], clusters[i, 1], clusters[i, 2], clusters[i, 3]
+        for line in range(clear):
+            tall = lines[line, 3] - lines[line, 1]
+            in_column = abs(x - lines[line, 0]) <= 8 or abs(x + width - lines[line, 2]) <= 3
+            near = abs(y - lines[line, 1]) < min(8 * tall, rows // 3)
+            if in_column and near and height < 2 * tall and width > height:
+                lines[found, 0], lines[found, 1] = x - 3, y - 4
+                lines[found, 2], lines[found, 3] = x + width + 3, y + height + 2
+                found += 1
+                break
+    return found
+
+
+@kernel(inline="always")
+def _busiest_band(
+    edges: np.ndarray, left: int, right: int, y: int, height: int, per_row: np.ndarray
+) -> tuple[int, int]:
+    """Count a cluster's edges by row; return the run of rows with 0.4 of the busiest's or more."""
+    busiest, most = y, 0
+    for row in range(max(0, y - 3), min(len(edges), y + height + 2)):
+        count = 0
+        for cell in range(left, right):
+            count += edges[row, cell]
+        per_row[row] = count
+        if y <= row < y + height and count > most:
+            busiest, most = row, count
+    top, bottom = busiest, busiest + 1
+    while top > y and 5 * per_row[top - 1] >= 2 * most:
+        top -= 1
+    while bottom < y + height and 5 * per_row[bottom] >= 2 * most:
+        bottom += 1
+    return top, bottom
+
+
+@kernel
+def _rows_with_edges(edges: np.ndarray, cell: int, top: int, bottom: int) -> int:
+    count = 0
+    for row in range(top, bottom):
+        count += edges[row, cell] > 0
+    return count
+
+
+@kernel
+def _roughness(green: np.ndarray, row: int, left: int, right: int) -> int:
+    total = 0
+    for x in range(_CELL * left, _CELL * right - 2):
+        total += abs(np.int64(green[row, x + 2]) - np.int64(green[row, x]))
+    return total

@@ -2,7 +2,7 @@
 
 A position is a whole number of hundred-thousandths of a pixel, so a sample is a multiple of 1e-10
 and needs 42 bits. Two 16-bit numbers place it exactly instead: a coarse estimate picks a nearby
-quarter of a grey level, and the exact value modulo 2**16 gives the small distance from that quarter.
+quarter of a grey level, and the exact value modulo 2**16 gives the small distance from there.
 Digits are dropped only by *rounding to odd*: a value between two even numbers becomes the odd one
 between them, which keeps every comparison with an even number exact.
 
@@ -68,9 +68,9 @@ def _mirrored_samples(
     total, twist = _sum_and_difference(falling_sum, rising_sum)
     across, along = _sum_and_difference(falling, rising)
 
-    # In 128ths of a grey level, off by at most 4.
+    # In 128ths of a grey level, off by at most 4, plus 16 so that `_locate` rounds to nearest.
     coarse = _mirror(
-        int16(total << 5),
+        add(int16(total << 5), int16(16)),
         _scale(int16(across << 6), weights[0]),
         _scale(int16(along << 6), weights[1]),
         _scale(int16(twist << 6), weights[2]),
@@ -91,7 +91,7 @@ def _mirrored_samples(
 @kernel(forceinline=True)
 def _locate(coarse: int16, exact: int16) -> tuple[int16, int16]:
     """Return a quarter within 0.16 grey levels of a sample, and the rest in units of 5e-6."""
-    quarters = right_shift(add(coarse, int16(16)), int16(5))
+    quarters = right_shift(coarse, int16(5))
     return quarters, subtract(exact, multiply(quarters, _QUARTER))
 
 

@@ -10,6 +10,9 @@ METHODS = ("default", "ror", "uniform", "nri_uniform")
 MAX_POINTS = 64
 MAX_TABLE_POINTS = 16  # "default" and "ror" have about 2**points bins
 _BLOCK = 2**15  # pixels labelled at a time, so that the intermediate arrays stay in the cache
+_STRIP = 640
+_SPAN = 8 * _STRIP  # the same inside a kernel, for the first-level cache
+_NO_LABEL = 128
 _TALLIES = 8
 
 
@@ -63,6 +66,11 @@ def bin_numbers(codes: np.ndarray, points: int, method: str) -> np.ndarray:
 def histogram(codes: np.ndarray, inside: np.ndarray, points: int, method: str) -> np.ndarray:
     """Return the share of a code plane's inside pixels in each bin."""
     bins = len(bin_values(points, method))
+    if method == "uniform":
+        counts, total = np.zeros(bins, np.int64), np.count_nonzero(inside.view(bool))
+        _count_uniform(codes, inside, np.empty((3, _SPAN), np.uint8), counts[:-1])
+        counts[-1] = total - counts.sum()
+        return counts / total
     if points > 8:
         return shares(bin_numbers(codes, points, method), inside, bins)
     return np.bincount(_bin_table(points, method), shares(codes[0], inside, 2**points), bins)
@@ -102,3 +110,43 @@ def _tally(labels: np.ndarray, inside: np.ndarray, tallies: np.ndarray) -> None:
             tallies[row, np.uint32(labels[x])] += inside[x]
     for x in range(groups * _TALLIES, len(labels)):
         tallies[0, labels[x]] += inside[x]
+
+
+@kernel(forceinline=True)
+def _ones(byte: np.uint8) -> np.uint8:
+    pairs = np.uint8(byte - ((byte >> 1) & 0x55))
+    nibbles = np.uint8((pairs & 0x33) + ((pairs >> 2) & 0x33))
+    return np.uint8(np.uint8(nibbles + (nibbles >> 4)) & 0x0F)
+
+
+@kernel
+def _count_uniform(
+    codes: np.ndarray, inside: np.ndarray, scratch: np.ndarray, counts: np.ndarray
+) -> None:
+    """Count the "uniform" labels, which are so few that a vector pass for each beats a tally."""
+    points, ones, runs, sums = len(counts) - 1, scratch[0], scratch[1], scratch[2]
+    for start in range(0, len(inside), _SPAN):
+        counted = inside[start : start + _SPAN]
+        for x in range(len(counted)):
+            ones[x], runs[x] = 0 if counted[x] else _NO_LABEL, 0
+        for byte in range(len(codes)):
+            row, before = codes[byte][start:], codes[byte - 1][start:]
+            carry = np.uint8(1 << (7 if byte else (points - 1) & 7))
+            for x in range(len(counted)):
+                rotated = np.uint8(row[x] << 1) | np.uint8(np.uint8(before[x] & carry) != 0)
+                ones[x] += _ones(row[x])
+                runs[x] += _ones(np.uint8(row[x] & ~rotated))
+        for x in range(_SPAN):
+            ones[x] |= np.uint8(_NO_LABEL) if runs[x] > 1 else np.uint8(0)
+        for x in range(len(counted), _SPAN):
+            ones[x] = _NO_LABEL
+        for label in range(points + 1):
+            for x in range(_STRIP):  # bytes are added first, as twice as many fit in a vector
+                matches = np.uint8(0)
+                for strip in range(0, _SPAN, _STRIP):
+                    matches = np.add(matches, np.uint8(ones[strip + x] == np.uint8(label)))
+                sums[x] = matches
+            count = np.uint16(0)
+            for x in range(_STRIP):
+                count = np.add(count, np.uint16(sums[x]))
+            counts[label] += count

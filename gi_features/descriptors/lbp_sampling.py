@@ -25,7 +25,7 @@ from gi_features.errors import InputError
 from gi_features.preprocess.frame import Frame
 
 UNBOUNDED = 2**15 - 1  # past any difference between samples
-_CELLS = 2048  # interpolated at a time, so that they stay in the first-level cache
+_CELLS = 4096  # interpolated at a time, so that they stay in the first-level cache
 _ROW = _CELLS + 64  # rows a power of two apart would evict each other
 _ON_GRID = -1  # the mirror number of a point that needs no interpolation
 
@@ -217,9 +217,15 @@ def _differences(
 
 @kernel
 def set_bits(values: np.ndarray, low: int, high: int, codes: np.ndarray, start: int) -> None:
-    """Set a point's bit in a code plane, from column ``start`` on, where its value is in range."""
-    least, most = np.int16(low), np.int16(high)
-    for point in range(len(values)):
-        row, out, bit = values[point], codes[point >> 3][start:], 1 << (point & 7)
-        for x in range(len(row)):
-            out[x] |= np.uint8(bit) if (row[x] >= least) & (row[x] <= most) else np.uint8(0)
+    """Write codes from column ``start`` on, whose bits tell which points' values are in range."""
+    # Moving the range to the bottom of int16 lets one comparison test both of its ends.
+    shift, top = np.int16(-(2**15) - low), np.int16(-(2**15) + high - low)
+    for first in range(0, len(values), 8):
+        out, last = codes[first >> 3][start:], min(7, len(values) - 1 - first)
+        used = np.uint8((2 << last) - 1)
+        for x in range(values.shape[1]):
+            code = np.int16(0)
+            for bit in range(8):
+                value = np.add(values[np.uint64(first + min(bit, last)), x], shift)
+                code = np.bitwise_or(code, np.int16(0 if value > top else 1 << bit))
+            out[x] = np.uint8(code) & used

@@ -34,7 +34,7 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
     members : sequence or dict
         Names (``"logistic_regression"``, ``"random_forest"``, ``"extra_trees"``, ``"svm"``,
         ``"xgboost"``) or any classifiers; a dict or ``(name, classifier)`` pairs name them. Named
-        members scale their own input. One without ``predict_proba`` votes for the class it predicts.
+        members scale their own input. One without ``predict_proba`` votes for its answer.
     feature_sets : None, "each" or dict
         None fits each member on all columns. ``"each"`` fits each member on each descriptor of a
         DataFrame with columns ``<descriptor>__<part>``. A dict lists each set's column numbers,

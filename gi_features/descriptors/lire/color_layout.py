@@ -7,7 +7,7 @@ import numpy as np
 
 from gi_features.descriptors.lire.base import LireDescriptor
 from gi_features.descriptors.lire.cells import cell_sums
-from gi_features.descriptors.lire.planes import studio_ycbcr
+from gi_features.descriptors.lire.planes import chromas, lumas
 from gi_features.preprocess.frame import Frame
 
 
@@ -63,9 +63,9 @@ class ColorLayout(LireDescriptor):
 
 def _cell_means(frame: Frame) -> np.ndarray:
     rows, columns = ((np.arange(9) * side + 7) // 8 for side in frame.shape)
-    planes = frame.shared(studio_ycbcr)
+    planes = [frame.shared(lumas)[1], *chromas(frame)]
     if frame.mask is not None:
-        planes = planes * frame.mask.view(np.uint8)
+        planes = [plane * frame.mask.view(np.uint8) for plane in planes]
     sums = np.array([cell_sums(plane, rows, columns) for plane in planes])
     if frame.mask is None:
         areas = (rows[1:, None] - rows[:-1, None]) * (columns[1:] - columns[:-1])

@@ -24,6 +24,7 @@ _STEPS = np.array(
         if max(down, abs(across)) == distance and (down, across) > (0, 0)
     ]
 )
+_RINGS = np.abs(_STEPS).max(axis=1) - 1
 # One 64-bit addition counts a pixel and its matches at the four distances, in bit fields that
 # hold the totals of 1,023 pixels. Neighbours add to separate lanes, so none waits for another.
 _FIELDS = (0, 10, 22, 35, 49, 64)
@@ -78,39 +79,30 @@ def _count(rgb: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.nda
     if mask is not None:
         np.copyto(colours[:height, :width], _OUTSIDE, where=~mask)
     totals = np.zeros((_REACH + 1, _COLOURS), np.int64)
-    _count_matches(
-        colours.ravel(),
-        -(-height * stride // _LANES) * _LANES,
-        _STEPS[:, 0] * stride + _STEPS[:, 1],
-        np.empty((_REACH, _CHUNK), np.uint8),
-        np.empty(_CHUNK, np.int64),
-        np.zeros((_LANES, _COLOURS + 1), np.int64),
-        totals,
-    )
+    line, size = colours.ravel(), -(-height * stride // _LANES) * _LANES
+    offsets = _STEPS[:, 0] * stride + _STEPS[:, 1]
+    matches, packed = np.empty((_REACH, _CHUNK), np.uint8), np.empty(_CHUNK, np.int64)
+    lanes = np.zeros((_LANES, _COLOURS + 1), np.int64)
+    _count_matches(line, size, offsets, matches, packed, lanes, totals)
     return totals[:1].T, 2 * totals[1:].T
 
 
 @kernel
 def _fill_colours(lines: np.ndarray, colours: np.ndarray) -> None:
-    # Comparisons stand for divisions, and the casts keep the vector lanes 16 bits wide.
+    # float32 holds every term exactly and keeps the vector lanes narrow.
     for y in range(len(lines)):
         samples, line = lines[y], colours[y]
         for x in range(samples.size // 3):
             red, green, blue = colour_at(samples, x)
             value = max(red, green, blue)
-            spread = np.int16(np.uint8(value - min(red, green, blue)))
-            r, g, b = np.int16(red), np.int16(green), np.int16(blue)
-            # The hue in units of 60° / spread.
-            hue = np.int16(2 * spread + b - r if value == green else 4 * spread + r - g)
-            hue = np.int16(g - b) if value == red else hue
-            hue = np.int16(4 * (np.int16(hue + 6 * spread) if hue < 0 else hue))
-            colour = np.uint8(value >> 7)
-            for sector in range(1, 8):
-                colour = np.uint8(colour + 8 * (hue >= np.int16(3 * sector * spread)))
-            for level in range(1, 4):
-                saturated = np.uint16(255 * spread) >= np.uint16(64 * level * np.int16(value))
-                colour = np.uint8(colour + 2 * saturated)
-            line[x] = colour if spread else np.uint8(value >> 7)
+            r, g, b, v = np.float32(red), np.float32(green), np.float32(blue), np.float32(value)
+            spread = np.float32(np.uint8(value - min(red, green, blue)))
+            # The hue in units of 60° / spread; red lies a full turn on, to stay positive.
+            hue = np.float32(2) * spread + b - r if g == v else np.float32(4) * spread + r - g
+            hue = np.float32(6) * spread + g - b if r == v else hue
+            sector = np.int32(hue / (np.float32(45 / 60) * max(spread, np.float32(1))))
+            saturation = np.int32(np.float32(255 / 64) * spread / max(v, np.float32(1)))
+            line[x] = 8 * (sector & 7) + 2 * saturation + (value >> 7)
 
 
 @kernel
@@ -125,22 +117,20 @@ def _count_matches(
 ) -> None:
     for start in range(0, size, _CHUNK):
         count = min(_CHUNK, size - start)
-        step = 0
-        for ring in range(_REACH):
-            for quad in range(ring + 1):
-                a, b = start + offsets[step], start + offsets[step + 1]
-                c, d = start + offsets[step + 2], start + offsets[step + 3]
-                step += 4
-                kept = 255 if quad else 0
-                for i in range(count):
-                    centre = colours[np.uint64(start + i)]
-                    matches[ring, i] = (
-                        (matches[ring, i] & kept)
-                        + (centre == colours[np.uint64(a + i)])
-                        + (centre == colours[np.uint64(b + i)])
-                        + (centre == colours[np.uint64(c + i)])
-                        + (centre == colours[np.uint64(d + i)])
-                    )
+        for step in range(0, offsets.size, 4):
+            a, b = start + offsets[step], start + offsets[step + 1]
+            c, d = start + offsets[step + 2], start + offsets[step + 3]
+            ring = _RINGS[step]
+            kept = 255 if step and _RINGS[step - 1] == ring else 0
+            for i in range(count):
+                centre = colours[np.uint64(start + i)]
+                matches[ring, i] = (
+                    (matches[ring, i] & kept)
+                    + (centre == colours[np.uint64(a + i)])
+                    + (centre == colours[np.uint64(b + i)])
+                    + (centre == colours[np.uint64(c + i)])
+                    + (centre == colours[np.uint64(d + i)])
+                )
         for i in range(count):
             packed[i] = (
                 1
@@ -154,10 +144,10 @@ def _count_matches(
                 at = group * _LANES + lane
                 lanes[lane, colours[np.uint64(start + at)]] += packed[np.uint64(at)]
         for colour in range(_COLOURS):
-            for lane in range(_LANES):
+            for lane in range(len(lanes)):
                 fields = lanes[lane, colour]
                 if fields:
                     lanes[lane, colour] = 0
-                    for field in range(_REACH + 1):
+                    for field in range(len(totals)):
                         bits = _FIELDS[field + 1] - _FIELDS[field]
                         totals[field, colour] += (fields >> _FIELDS[field]) & ((1 << bits) - 1)

@@ -9,7 +9,7 @@ import numpy as np
 from gi_features._jit import kernel
 from gi_features.descriptors.lire.base import LireDescriptor, level_bounds, nearest_level
 from gi_features.descriptors.lire.cells import cell_sums, cuts, edge_responses, whole_blocks
-from gi_features.descriptors.lire.planes import studio_ycbcr
+from gi_features.descriptors.lire.planes import lumas
 from gi_features.preprocess.frame import Frame
 
 _LEVELS = (
@@ -52,7 +52,7 @@ class EdgeHistogram(LireDescriptor):
         inside = whole_blocks(frame.mask, (rows, columns), (side, side))
         if frame.mask is not None and not inside.any():
             raise self._mask_too_small(f"whole block of {side}x{side} pixels")
-        plane = frame.shared(studio_ycbcr)[0]
+        plane = frame.shared(lumas)[1]
         quadrants = cell_sums(plane, cuts(rows, side, 2), cuts(columns, side, 2))
         tally = np.zeros((16, _OUTSIDE + 1))
         _tally(quadrants, inside, side, height, width, tally)

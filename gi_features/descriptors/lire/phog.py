@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from gi_features._jit import kernel
+from gi_features.descriptors.lire.arctangent import arctangent
 from gi_features.descriptors.lire.base import LireDescriptor
 from gi_features.descriptors.lire.planes import linear_grey
 from gi_features.preprocess.frame import Frame
@@ -31,9 +32,8 @@ class PHOG(LireDescriptor):
     Parameters
     ----------
     quantize : bool
-        Give floor(15 votes / the region's most votes), as in LIRE's last revision. The last bit of
-        an arctangent can move a region's peak between 14 and 15, so a few values may be one level
-        off LIRE's. Equality with Kvasir's feature files is unchecked.
+        Give floor(15 votes / the region's most votes), as in LIRE's last revision. Equality with
+        Kvasir's feature files is unchecked.
     """
 
     name: ClassVar[str] = "phog"
@@ -46,31 +46,38 @@ class PHOG(LireDescriptor):
             usable = cv2.erode(frame.mask.view(np.uint8), _NEIGHBOURHOOD)
             if not usable[1:-1, 1:-1].any():
                 raise self._mask_too_small("whole neighbourhood of 5x5 pixels")
-        # Votes are added column by column, so that their sums round as LIRE's do.
-        columns = cv2.transpose(linear_grey(frame.rgb))
-        height = frame.shape[0]
-        votes = np.zeros((_REGIONS + 1, _BINS))  # the last row takes what belongs to no cell
-        flags = np.zeros(-(-height // 8) * 8, np.uint8)
-        gradients = np.zeros((3, height), np.int32)
-        _vote(columns, usable, gradients, flags, flags.view(np.uint64), votes)
-        votes = votes[:_REGIONS]
+        # Going column by column makes the sums round as LIRE's do, which settles whether a
+        # region's peak reads 14 or 15.
+        votes = _count_votes(cv2.transpose(linear_grey(frame.rgb)), usable)
         if self.quantize:
             peaks = votes.max(axis=1, keepdims=True)
             votes = np.floor(15 * votes / np.where(peaks > 0, peaks, 1))
         return votes.ravel()
 
 
+def _count_votes(columns: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    height = columns.shape[1]
+    flags = np.zeros(-(-height // 8) * 8, np.uint8)
+    gradients, lists = np.zeros((3, height), np.int32), np.empty((2, flags.size + 1), np.uint32)
+    votes = np.zeros((_REGIONS + 1, _BINS))  # the last row takes what belongs to no cell
+    _scan(columns, usable, gradients, flags, flags.view(np.uint64), lists, np.empty(height), votes)
+    return votes[:_REGIONS]
+
+
 @kernel
-def _vote(
+def _scan(
     columns: np.ndarray,
     usable: np.ndarray,
     gradients: np.ndarray,
     flags: np.ndarray,
     flag_words: np.ndarray,
+    lists: np.ndarray,
+    positions: np.ndarray,
     votes: np.ndarray,
 ) -> None:
     width, height = columns.shape
     left, middle, right = gradients[0], gradients[1], gradients[2]
+    words, rows = lists[0], lists[1]
     for x in range(width - 1):
         left, middle, right = middle, right, left
         if x + 2 < width:
@@ -79,35 +86,54 @@ def _vote(
             for y in range(height):
                 right[y] = 0
         _flag_edges(left, middle, right, flags)
+
+        # List the flagged rows without branching, passing over eight clear flags at a time.
+        busy = edges = 0
         for word in range(flag_words.size):
-            if flag_words[word]:
-                for y in range(8 * word, 8 * word + 8):
-                    if flags[y] and (usable.size == 0 or usable[y, x]):
-                        across, down = _sobel(columns, x, y)
-                        angle = math.atan(down / across) if across else math.pi / 2
-                        position = (angle / math.pi + 0.5) * _BINS
-                        first = int(position)
-                        share = position - first if position > first else 1.0
-                        half = quarter = _REGIONS
-                        if x < width // 2 * 2 and y < height // 2 * 2:
-                            half = 1 + 2 * (y >= height // 2) + (x >= width // 2)
-                        if x < width // 4 * 4 and y < height // 4 * 4:
-                            quarter = 5 + 4 * int(x / (width // 4)) + int(y / (height // 4))
-                        for region in (0, half, quarter):
-                            votes[region, first % _BINS] += share
-                            votes[region, (first + 1) % _BINS] += 1 - share
+            words[np.uint64(busy)] = word
+            busy += flag_words[word] != 0
+        for word in range(busy):
+            for byte in range(8):
+                row = np.uint64(8 * words[word] + byte)
+                rows[np.uint64(edges)] = row
+                edges += flags[row]
+
+        for edge in range(edges):
+            across, down = _sobel(columns, x, np.int64(rows[edge]))
+            positions[edge] = np.float64(down) / across
+        for edge in range(edges):
+            positions[edge] = (arctangent(positions[edge]) / math.pi + 0.5) * _BINS
+        for edge in range(edges):
+            if usable.size == 0 or usable[rows[edge], x]:
+                _vote(positions[edge], x, rows[edge], width, height, votes)
+
+
+@kernel(forceinline=True)
+def _vote(position: float, x: int, y: int, width: int, height: int, votes: np.ndarray) -> None:
+    whole = int(position)
+    share = position - whole if position > whole else 1.0
+    first = np.uint64(whole if whole < _BINS else 0)
+    second = np.uint64(whole + 1 if whole + 1 < _BINS else 0)
+    half = quarter = _REGIONS
+    if x < width // 2 * 2 and y < height // 2 * 2:
+        half = 1 + 2 * (y >= height // 2) + (x >= width // 2)
+    if x < width // 4 * 4 and y < height // 4 * 4:
+        quarter = 5 + 4 * int(x / (width // 4)) + int(y / (height // 4))
+    for region in (0, half, quarter):
+        votes[np.uint64(region), first] += share
+        votes[np.uint64(region), second] += 1 - share
 
 
 @kernel
 def _sobel(columns: np.ndarray, x: int, y: int) -> tuple:
-    """Return left minus right, and above minus below."""
+    """Return left minus right, and above minus below; float32 is exact and keeps lanes narrow."""
     left, centre, right = np.uint64(x - 1), np.uint64(x), np.uint64(x + 1)
     above, level, below = np.uint64(y - 1), np.uint64(y), np.uint64(y + 1)
-    falling = np.int16(columns[left, above]) - np.int16(columns[right, below])
-    rising = np.int16(columns[left, below]) - np.int16(columns[right, above])
-    across = np.int16(columns[left, level]) - np.int16(columns[right, level])
-    down = np.int16(columns[centre, above]) - np.int16(columns[centre, below])
-    return np.int16(2 * across + falling + rising), np.int16(2 * down + falling - rising)
+    falling = np.float32(columns[left, above]) - np.float32(columns[right, below])
+    rising = np.float32(columns[left, below]) - np.float32(columns[right, above])
+    across = np.float32(columns[left, level]) - np.float32(columns[right, level])
+    down = np.float32(columns[centre, above]) - np.float32(columns[centre, below])
+    return across + across + falling + rising, down + down + falling - rising
 
 
 @kernel
@@ -115,12 +141,13 @@ def _fill_gradients(columns: np.ndarray, x: int, gradients: np.ndarray) -> None:
     """Write 4 times the squared magnitude, plus the gradient's direction in eighths of a turn."""
     for y in range(1, gradients.size - 1):
         across, down = _sobel(columns, x, y)
-        xx, yy, xy = np.int32(across * across), np.int32(down * down), np.int32(across * down)
+        xx, yy, xy = across * across, down * down, across * down
         # Within 22.5° of an axis, |cos 2θ| exceeds |sin 2θ|.
-        cosine, sine = np.int32(xx - yy), np.int32(2 * xy)
-        straight, oblique = (0 if cosine > 0 else 2), (1 if sine > 0 else 3)
-        direction = straight if np.int32(abs(cosine)) > np.int32(abs(sine)) else oblique
-        gradients[np.uint64(y)] = 4 * (xx + yy) + direction
+        cosine, sine = xx - yy, xy + xy
+        straight = np.float32(0) if xx > yy else np.float32(2)
+        oblique = np.float32(1) if sine > np.float32(0) else np.float32(3)
+        direction = straight if abs(cosine) > abs(sine) else oblique
+        gradients[np.uint64(y)] = np.int32(np.float32(4) * (xx + yy) + direction)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The one rule that turns decoded files and users' arrays into 8-bit pixels and masks."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ def as_pixels(image: Any) -> np.ndarray:
     The type sets the range, never the content: uint16 spans 0..65535, floats 0..1, booleans 0..1
     and other integers 0..255. An alpha channel is dropped.
     """
+    if isinstance(image, str | os.PathLike):
+        raise InputError(f"expected pixels, not the path {image}; read_image(path) gives them")
     if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
         image = image.convert("RGB")
     pixels = np.asarray(image)

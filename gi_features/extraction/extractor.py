@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from gi_features._configurable import Configurable
 from gi_features.errors import InputError
-from gi_features.extraction.describe import DescriptorChoice, resolve_descriptors
+from gi_features.extraction.describe import DescriptorChoice
 from gi_features.extraction.engine import CacheFolder, extract, fit_plan
 from gi_features.extraction.plan import Plan, unique_labels
 from gi_features.extraction.registry import make_descriptor
@@ -65,6 +65,13 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.on_error = on_error
 
+    @classmethod
+    def from_plan(cls, plan: Plan) -> Self:
+        """Return a fitted extractor that computes a plan's columns."""
+        extractor = cls(list(plan.descriptors.values()), preprocess=list(plan.steps))
+        extractor.plan_ = plan
+        return extractor
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the settings, and let learnt descriptors learn from the images ``X``."""
         self.plan_ = fit_plan(self.make_plan(), as_image_list(X), self.n_jobs)
@@ -92,14 +99,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def make_plan(self) -> Plan:
         """Return the checked steps and descriptors, not yet fitted."""
-        steps = [copy.copy(step) for step in self._listed("preprocess")]
-        for step in steps:
-            if not isinstance(step, Step):
-                raise InputError(f"preprocess takes steps such as FieldOfView(), not {step!r}")
-            step.check()
-        descriptors = resolve_descriptors(self.descriptors)
-        labels = unique_labels([descriptor.name for descriptor in descriptors])
-        return Plan(tuple(steps), dict(zip(labels, descriptors, strict=True)))
+        return Plan.of(self._listed("preprocess"), self.descriptors)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with ``deep``, also those of descriptor and step objects."""

@@ -1,5 +1,6 @@
 """The whole way from a frame to a row of features, in a form that files can store."""
 
+import copy
 import pkgutil
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from gi_features._configurable import Configurable
 from gi_features.descriptors.base import Descriptor, LearntDescriptor
 from gi_features.errors import InputError
+from gi_features.extraction.describe import DescriptorChoice, resolve_descriptors
 from gi_features.extraction.registry import make_descriptor
 from gi_features.preprocess.step import Step
 
@@ -31,6 +33,18 @@ class Plan:
 
     steps: tuple[Step, ...]
     descriptors: dict[str, Descriptor]
+
+    @classmethod
+    def of(cls, steps: Iterable[Step], descriptors: DescriptorChoice) -> "Plan":
+        """Check and copy steps and descriptors, and label the descriptors."""
+        own_steps = tuple(map(copy.copy, steps))
+        for step in own_steps:
+            if not isinstance(step, Step):
+                raise InputError(f"preprocess takes steps such as FieldOfView(), not {step!r}")
+            step.check()
+        chosen = resolve_descriptors(descriptors)
+        labels = unique_labels([descriptor.name for descriptor in chosen])
+        return cls(own_steps, dict(zip(labels, chosen, strict=True)))
 
     @cached_property
     def parts(self) -> dict[str, list[str]]:

@@ -9,6 +9,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -39,10 +41,10 @@ class Neighbourhood:
     margins : tuple of int
         The rows and the columns that the points reach on each side of the centre.
     steps : ndarray, points x 5
-        For each point: its number, the row and column of its cell, its mirror number, and whether
-        its weights differ from those of the step before.
-    weights : ndarray, points x 8
-        Each step's ``cell_weights``.
+        For each point: its number, the row and column of its cell, its mirror number, and its
+        group. The points of a group lie at mirrored positions of their cells, and come in turn.
+    weights : ndarray, groups x 8
+        Each group's ``cell_weights``.
     """
 
     margins: tuple[int, int]
@@ -115,12 +117,11 @@ def ellipse(points: int, major: float, minor: float, angle: float) -> Neighbourh
     if major == minor:
         margins[:] = math.ceil(major)
 
-    steps, weights, previous = [], [], None
+    steps, weights = [], []
     placed = sorted((*_place(*offset), point) for point, offset in enumerate(offsets.tolist()))
-    for position, row, column, mirror, point in placed:
-        steps.append((point, row, column, mirror, position != previous))
+    for group, (position, members) in enumerate(groupby(placed, key=itemgetter(0))):
+        steps += [(point, row, column, mirror, group) for _, row, column, mirror, point in members]
         weights.append(cell_weights(*position))
-        previous = position
     return Neighbourhood((int(margins[0]), int(margins[1])), np.array(steps), np.array(weights))
 
 
@@ -168,12 +169,13 @@ def _signs(
     """Walk over the cells, and hand each sample to the centre that it belongs to."""
     size = len(pixels)
     for cell in range(0, size, _CELLS):
+        ready = -1
         for step in range(len(steps)):
             point, mirror = steps[step, 0], steps[step, 3]
-            if mirror != _ON_GRID and steps[step, 4]:
-                count = min(_CELLS, size - width - 1 - cell)
+            if mirror != _ON_GRID and steps[step, 4] != ready:
+                count, ready = min(_CELLS, size - width - 1 - cell), steps[step, 4]
                 upper, lower = pixels[cell:], pixels[cell + width :]
-                interpolate_floors(upper, lower, count, weights[step], floors)
+                interpolate_floors(upper, lower, count, weights[ready], floors)
             centre = cell - steps[step, 1] * width - steps[step, 2]
             start, stop = max(centre, first), min(centre + _CELLS, size - first)
             samples = (pixels[cell:] if mirror == _ON_GRID else floors[mirror])[start - centre :]
@@ -196,14 +198,17 @@ def _differences(
     """Walk over the cells within reach of the centres from ``first`` on, as ``_signs`` does."""
     last = first + differences.shape[1]
     for cell in range(first - reach, last + reach, _CELLS):
+        ready = -1
         for step in range(len(steps)):
             point, mirror = steps[step, 0], steps[step, 3]
-            if mirror != _ON_GRID and steps[step, 4]:
-                count = min(_CELLS, last + reach - width - 1 - cell)
-                upper, lower = pixels[cell:], pixels[cell + width :]
-                interpolate_finely(upper, lower, count, weights[step], fine)
             centre = cell - steps[step, 1] * width - steps[step, 2]
             start, stop = max(centre, first), min(centre + _CELLS, last)
+            if start >= stop:
+                continue
+            if mirror != _ON_GRID and steps[step, 4] != ready:
+                count, ready = min(_CELLS, last + reach - width - 1 - cell), steps[step, 4]
+                upper, lower = pixels[cell:], pixels[cell + width :]
+                interpolate_finely(upper, lower, count, weights[ready], fine)
             centres, out = pixels[start:], differences[point][start - first :]
             if mirror == _ON_GRID:
                 neighbours = pixels[cell + start - centre :]
@@ -227,5 +232,5 @@ def set_bits(values: np.ndarray, low: int, high: int, codes: np.ndarray, start: 
             code = np.int16(0)
             for bit in range(8):
                 value = np.add(values[np.uint64(first + min(bit, last)), x], shift)
-                code = np.bitwise_or(code, np.int16(0 if value > top else 1 << bit))
-            out[x] = np.uint8(code) & used
+                code = np.add(code, np.multiply(np.int16(value <= top), np.int16(1 << bit)))
+            out[x] = np.bitwise_and(np.uint8(code), used)

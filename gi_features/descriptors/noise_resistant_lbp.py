@@ -69,7 +69,7 @@ def _corrections(points: int, method: str) -> tuple[np.ndarray, np.ndarray, np.n
     codes = np.arange(2**points, dtype=np.uint32)
     labels = map_codes(codes, points, method)
     uniform = codes[labels != bin_values(points, method)[-1]]
-    in_base_three = (codes[:, None] >> np.arange(points) & 1) @ 3 ** np.arange(points)
+    in_base_three = (codes[:, None] >> np.arange(points) & 1) @ 3 ** np.arange(points)[::-1]
     uncertain = codes[None]
     agreeing = in_base_three[uncertain] + 2 * in_base_three[uniform[:, None] & ~uncertain]
     return labels[uniform], agreeing, np.bincount(agreeing.ravel(), minlength=3**points)
@@ -79,7 +79,7 @@ def _corrections(points: int, method: str) -> tuple[np.ndarray, np.ndarray, np.n
 def _number_states(differences: np.ndarray, threshold: int, states: np.ndarray) -> None:
     """Give each point a digit in base three: 0 for darker, 1 for uncertain, 2 for brighter."""
     high, low = np.int16(threshold), np.int16(-threshold)
-    for point in range(len(differences) - 1, -1, -1):
+    for point in range(len(differences)):
         row = differences[point]
         for x in range(len(row)):
             digit = np.add(np.uint16(row[x] > low), np.uint16(row[x] >= high))

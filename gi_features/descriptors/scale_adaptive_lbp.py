@@ -24,9 +24,9 @@ class ScaleAdaptiveLBP(PatternHistograms):
     main axis of that level's second-moment matrix of gradients, to the nearest degree, on the side
     to which the steeper gradients point. Each radius gives a histogram that sums to 1.
 
-    A pixel of a coarser level is inside the mask if all 5x5 pixels that it averages are, and levels
-    with no room for the largest circle, at twice ``radius``, are left out. On the finest level the
-    circle keeps ``radius`` in that case. Otherwise sampling and masks are as for ``lbp``.
+    A pixel of a coarser level is inside the mask if all 5x5 pixels that it averages are, and those
+    levels with no room for a circle of twice ``radius`` are left out. Otherwise sampling and masks
+    are as for ``lbp``.
 
     Parameters
     ----------

@@ -1,0 +1,96 @@
+"""The zip container of a model file: a JSON header, an ONNX graph and ``.npy`` arrays."""
+
+import io
+import json
+import math
+import zipfile
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gi_features.errors import InputError
+
+FORMAT = "gi_features model"
+FORMAT_VERSION = 1
+MAX_BYTES = 2**31 - 1  # unpacked; also the most that an ONNX graph can hold
+_MAX_HEADER_BYTES = 2**26
+_HEADER, _GRAPH, _STATES = "header.json", "classifier.onnx", "states/"
+
+
+@dataclass
+class Archive:
+    """What a model file holds; ``states`` has each learnt descriptor's arrays, by label."""
+
+    header: dict[str, Any]
+    graph: bytes
+    states: dict[str, dict[str, np.ndarray]]
+
+    def pack(self) -> bytes:
+        """Return the file's bytes, which depend on the content alone."""
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION, **self.header}
+        members = {_HEADER: json.dumps(header, indent=1).encode(), _GRAPH: self.graph}
+        for label, arrays in sorted(self.states.items()):
+            for name, array in sorted(arrays.items()):
+                if np.asarray(array).dtype.hasobject:
+                    raise InputError(f"the state {name!r} of {label} must be a numeric array")
+                np.save(stored := io.BytesIO(), array, allow_pickle=False)
+                members[f"{_STATES}{label}/{name}.npy"] = stored.getvalue()
+        _check_sizes(len(members[_HEADER]), sum(map(len, members.values())))
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            for name, content in members.items():
+                member = zipfile.ZipInfo(name)  # dated 1980
+                member.create_system, member.external_attr = 3, 0o644 << 16
+                archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+        return packed.getvalue()
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Archive":
+        """Read a file's bytes, checking its format, its sizes and each member's checksum."""
+        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+            sizes = [member.file_size for member in archive.infolist()]
+            _check_sizes(archive.getinfo(_HEADER).file_size, sum(sizes))
+            header = json.loads(_read(archive, _HEADER))
+            if header["format"] != FORMAT:
+                raise InputError(f"it holds a {header['format']!r}, not a classifier")
+            if header["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"it has format version {header['format_version']} and this release reads up "
+                    f"to {FORMAT_VERSION}; upgrade gi_features"
+                )
+            states: dict[str, dict[str, np.ndarray]] = {}
+            for member in archive.namelist():
+                if member.startswith(_STATES) and member.endswith(".npy"):
+                    label, _, name = member[len(_STATES) : -len(".npy")].partition("/")
+                    states.setdefault(label, {})[name] = _read_array(_read(archive, member))
+            return cls(header, _read(archive, _GRAPH), states)
+
+
+def check_size(size: int) -> None:
+    """Refuse a model past the limit."""
+    if size > MAX_BYTES:
+        raise InputError(f"it takes {size:,} bytes, which is past the limit of {MAX_BYTES:,}")
+
+
+def _check_sizes(header: int, total: int) -> None:
+    check_size(total)
+    if header > _MAX_HEADER_BYTES:
+        raise InputError(f"its header is past the limit of {_MAX_HEADER_BYTES:,} bytes")
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    # zipfile keeps to the stated size only for these methods, and only in a sized read.
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is not deflated")
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)
+
+
+def _read_array(stored: bytes) -> np.ndarray:
+    # np.load would allocate whatever shape the array's own header claims.
+    np.lib.format.read_magic(file := io.BytesIO(stored))
+    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    if math.prod(shape) * dtype.itemsize > len(stored):
+        raise ValueError("an array is cut short")
+    return np.load(io.BytesIO(stored), allow_pickle=False)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from gi_features.errors import InputError
-from gi_features.io.labels import Labelled, clean_label, first_few, same_but_for_case
+from gi_features.io.labels import Labelled, clean_label, first_few, look_alikes
 
 _PATIENT = re.compile(
     r"(patient|pat|pt|subject|case|study|exam|procedure|video|vid|sequence|seq)[\W_]*(id)?[\W_]*\d.*",
@@ -27,8 +27,10 @@ def label_by_folder(root: Path, files: dict[Path, list[str]]) -> list[Labelled]:
     files : dict
         The file names in each folder that has files or has no subfolders.
     """
-    parts = {folder: folder.relative_to(root).parts for folder in files}
-    _check_layout(root, files, parts.values())
+    filled = {folder: names for folder, names in files.items() if names}
+    parts = {folder: folder.relative_to(root).parts for folder in filled}
+    _check_layout(root, filled, parts.values())
+    _check_empty([folder for folder in files if folder not in filled], filled)
     patients = _patient_folders(parts.values())
     classes = {
         folder: tuple(name for name in names if name not in patients)
@@ -36,7 +38,7 @@ def label_by_folder(root: Path, files: dict[Path, list[str]]) -> list[Labelled]:
     }
     _check_classes(root, classes)
     rows = []
-    for folder, names in files.items():
+    for folder, names in filled.items():
         label = clean_label(classes[folder][-1])
         group = next((name for name in parts[folder] if name in patients), None)
         rows += [Labelled(str(folder / name), label, group) for name in names]
@@ -61,8 +63,6 @@ def _numbered(names: set[str]) -> bool:
 def _check_layout(
     root: Path, files: dict[Path, list[str]], paths: Collection[tuple[str, ...]]
 ) -> None:
-    if not any(files.values()):
-        raise InputError(f"{root}: this folder holds no images")
     if root in files:
         raise InputError(
             f"{root}: images outside any class folder ({first_few(files[root])}); "
@@ -78,11 +78,19 @@ def _check_layout(
         )
     if len(splits) > 1:
         raise InputError(f"{root}: {first_few(splits)} are splits, not classes; {_USE_TABLE}")
-    if masks := [name for name in top if _MASKS.fullmatch(name)]:
-        raise InputError(f"{root / masks[0]}: masks belong to a segmentation set, not to a class")
-    if empty := [folder for folder, names in files.items() if not names]:
+    if masks := [folder for folder in files if _MASKS.fullmatch(folder.name)]:
+        raise InputError(f"{masks[0]}: masks belong to a segmentation set, not to a class")
+
+
+def _check_empty(empty: list[Path], filled: Collection[Path]) -> None:
+    """Refuse an empty class; a patient with none of some class is no fault."""
+    names = {folder.name for folder in filled}
+    classes = [
+        folder for folder in empty if folder.name not in names and folder.parent not in filled
+    ]
+    if classes:
         raise InputError(
-            f"{first_few(empty)}: a class folder with no images; add some or remove the folder"
+            f"{first_few(classes)}: a class folder with no images; add some or remove the folder"
         )
 
 
@@ -103,7 +111,7 @@ def _check_classes(root: Path, classes: dict[Path, tuple[str, ...]]) -> None:
             f"{root}: the images are in subfolders named {first_few(sorted(labels))}, which do "
             f"not look like classes; name patients' folders as in patient01, or {_USE_TABLE}"
         )
-    if spellings := same_but_for_case(map(clean_label, labels)):
+    if spellings := look_alikes(map(clean_label, labels)):
         raise InputError(
-            f"{root}: the class folders {first_few(spellings)} differ only in case; merge them"
+            f"{root}: the class folders {first_few(spellings)} differ only in case or form; merge them"
         )

@@ -19,7 +19,6 @@ from gi_features.io.labels import Labelled, first_few
 
 if TYPE_CHECKING:
     import pandas as pd
-    from numpy.typing import ArrayLike
 
 # Kvasir names the frames of one video <uuid>_<number>.
 _VIDEO_FRAME = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})_\d+\.[\w.]+$")
@@ -55,9 +54,9 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def subset(self, indices: ArrayLike) -> Dataset:
+    def subset(self, indices: np.ndarray | list[int]) -> Dataset:
         """Give the rows at these positions, or where a boolean array is true."""
-        rows = np.arange(len(self))[indices]  # type: ignore[index]
+        rows = np.arange(len(self))[indices]
         features = self.features
         return replace(
             self,
@@ -104,15 +103,27 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
 def _load_folder(source: Path) -> Dataset:
     root = source
     leaves = {}
+    inner_tables = []
     for folder, subfolders, names in walk(source):
-        tables = [name for name in names if name.lower() in _TABLE_NAMES]
-        files = [name for name in names if is_image(name) or is_features_file(name)]
+        tables = [folder / name for name in names if name.lower() in _TABLE_NAMES]
         if folder == root and tables:
-            return _dataset(read_label_table(folder / tables[0]), source)
+            return _dataset(read_label_table(tables[0]), source)
+        inner_tables += tables
+        files = [name for name in names if is_image(name) or is_features_file(name)]
         if files or not subfolders:
             leaves[folder] = files
         elif folder == root and len(subfolders) == 1:  # a wrapper, as an archive leaves
             root = folder / subfolders[0]
+    if inner_tables:
+        raise InputError(
+            f"{source}: its subfolders have their own label tables ({first_few(inner_tables)}); "
+            "give one of them as the data, and any other as the test data"
+        )
+    if not any(leaves.values()):
+        _, _, names = next(walk(source))
+        others = [name for name in names if name.lower().endswith((".csv", ".xlsx", ".parquet"))]
+        hint = f"; give one of its tables: {first_few(others)}" if others else ""
+        raise InputError(f"{source}: this folder holds no images{hint}")
     if root != source and list(leaves) == [root]:  # no wrapper after all, but the only class
         root = root.parent
     has_images = any(is_image(name) for files in leaves.values() for name in files)

@@ -27,6 +27,7 @@ LEADING_TYPES = {
     "group": pa.string(),
 }
 _SETTINGS_KEY = b"gi_features"
+_GROUPS_KEY = b"gi_features.groups"
 _ROW_GROUP_BYTES = 2**25
 
 
@@ -40,14 +41,23 @@ class FeatureTableWriter:
         The names of the feature columns.
     settings : dict or None
         JSON values that say how the features were made.
+    groups : mapping or None
+        Each path's group, which is kept in the metadata.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], columns: Sequence[str], settings: dict[str, Any] | None
+        self,
+        path: str | os.PathLike[str],
+        columns: Sequence[str],
+        settings: dict[str, Any] | None,
+        groups: Mapping[Any, Any] | None = None,
     ) -> None:
         self._path = path
         self._columns = [str(column) for column in columns]
-        self._metadata = None if settings is None else {_SETTINGS_KEY: json.dumps(settings)}
+        self._metadata = {} if settings is None else {_SETTINGS_KEY: json.dumps(settings)}
+        pairs = ((_valid_text(file), _valid_text(group)) for file, group in (groups or {}).items())
+        if shared := {file: group for file, group in pairs if group != file}:
+            self._metadata[_GROUPS_KEY] = json.dumps(shared)
         self._writer: pq.ParquetWriter | None = None
         self._leading: dict[str, list[Any]] = {"path": []}
         self._values: list[np.ndarray] = []
@@ -124,7 +134,10 @@ def read_feature_table(path: str | os.PathLike[str]) -> tuple[pd.DataFrame, dict
     try:
         with pq.ParquetFile(existing(path), page_checksum_verification=True) as file:
             stored = file.read(use_threads=False)
-        settings = json.loads((stored.schema.metadata or {}).get(_SETTINGS_KEY, "null"))
+        metadata = stored.schema.metadata or {}
+        settings, groups = (
+            json.loads(metadata.get(key, "null")) for key in (_SETTINGS_KEY, _GROUPS_KEY)
+        )
         leading = pa.table(
             {
                 name: stored[name].cast(LEADING_TYPES[name])
@@ -134,6 +147,9 @@ def read_feature_table(path: str | os.PathLike[str]) -> tuple[pd.DataFrame, dict
         )
     except (OSError, pa.ArrowException, json.JSONDecodeError, UnicodeError) as error:
         raise InputError(f"{path}: not a readable parquet file ({error})") from error
+    if groups and "path" in leading.column_names and "group" not in leading.column_names:
+        cells = [groups.get(name, name) for name in leading["path"].to_pylist()]
+        leading = leading.append_column("group", pa.array(cells, pa.string()))
     columns = feature_columns(stored.column_names)
     if not columns:
         raise InputError(f"{path}: the table has no feature columns")

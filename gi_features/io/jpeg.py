@@ -14,7 +14,6 @@ _MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _SEQUENTIAL_FRAMES = (0xC0, 0xC1)
 _SCAN, _JFIF, _EXIF, _ICC = 0xDA, 0xE0, 0xE1, 0xE2
 _MAX_SEGMENTS = 10_000
-_UNUSED_BEFORE_END = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 
 
 def decode_jpeg(data: bytes) -> tuple[np.ndarray, int]:
@@ -24,7 +23,7 @@ def decode_jpeg(data: bytes) -> tuple[np.ndarray, int]:
     except ValueError:
         # Decoding stops at the first warning, so a harmless one is removed, not ignored: it
         # would hide any damage after it.
-        pixels = _decode_padded(_with_tidy_header(data))
+        pixels = _decode_strictly(_without_quirks(data))
     for marker, start, end in _header_segments(data):
         if marker == _EXIF and data.startswith(EXIF_PREFIX, start + 4):
             return pixels, exif_orientation(data[start + 4 : end])
@@ -37,27 +36,8 @@ def _decode_strictly(data: bytes) -> np.ndarray:
     return simplejpeg.decode_jpeg(data, "RGB", fastdct=False, fastupsample=False, strict=True)
 
 
-def _decode_padded(data: bytes) -> np.ndarray:
-    """Allow the zeros that frame grabbers put before the end marker.
-
-    Other bytes left over there mean that the decoder lost its way in the scan.
-    """
-    try:
-        return _decode_strictly(data)
-    except ValueError as error:
-        unused = _UNUSED_BEFORE_END.search(str(error))
-        if not unused:
-            raise
-        *_, (_, _, scan_start) = _header_segments(data)
-        end = data.find(_END, scan_start)
-        padding = end - int(unused[1])
-        if any(data[padding:end]):
-            raise
-        return _decode_strictly(data[:padding] + _END)
-
-
-def _with_tidy_header(data: bytes) -> bytes:
-    """Drop stray bytes between segments, and reset fields that have no effect on the pixels."""
+def _without_quirks(data: bytes) -> bytes:
+    """Drop stray bytes in the header and zeros after the scan, and reset fields of no effect."""
     tidy, sequential, end = bytearray(_START), False, len(_START)
     for marker, start, end in _header_segments(data):
         segment = bytearray(data[start:end])
@@ -68,7 +48,10 @@ def _with_tidy_header(data: bytes) -> bytes:
             segment[-3:] = b"\0\x3f\0"  # the range of coefficients: always all of them
         if marker != _ICC:
             tidy += segment
-    return bytes(tidy) + data[end:]
+    scans, end_marker, _ = data[end:].partition(_END)
+    scans = scans.rstrip(b"\0")
+    stuffing = b"\0" if scans.endswith(b"\xff") else b""  # in a scan, 255 is written FF 00
+    return bytes(tidy) + scans + stuffing + end_marker
 
 
 def _header_segments(data: bytes) -> Iterator[tuple[int, int, int]]:

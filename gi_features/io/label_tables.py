@@ -13,7 +13,7 @@ from typing import Any
 from gi_features.errors import InputError
 from gi_features.io.csv_output import cell_text, write_csv
 from gi_features.io.images import read_bytes
-from gi_features.io.labels import Labelled, clean_label, first_few, same_but_for_case
+from gi_features.io.labels import Labelled, clean_label, first_few, look_alikes
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 MAX_ROWS = 2_000_000
@@ -38,12 +38,12 @@ def read_label_table(table: Path) -> list[Labelled]:
     for field in ("path", "label", "group") if grouped else ("path", "label"):
         if blank := [row for row, record in records.items() if not getattr(record, field)]:
             raise InputError(f"{table}: no {field} in {_name_rows(blank)}")
-    if spellings := same_but_for_case(record.label for record in records.values()):
+    if spellings := look_alikes(record.label for record in records.values()):
         places = [
             f"{label!r} ({_name_rows([row for row in records if records[row].label == label])})"
             for label in spellings
         ]
-        raise InputError(f"{table}: labels differ only in case: {first_few(places)}")
+        raise InputError(f"{table}: labels differ only in case or form: {first_few(places)}")
     return _without_repeats(table, _located(table, records))
 
 

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+_INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
+
 
 class Labelled(NamedTuple):
     """A file with its class, and its group if one was given."""
@@ -15,15 +17,15 @@ class Labelled(NamedTuple):
 
 
 def clean_label(text: str) -> str:
-    """Give one spelling to labels that look the same: single spaces and composed accents."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    """Give one spelling to labels that look the same: their spaces and accents may differ."""
+    return unicodedata.normalize("NFC", " ".join(text.translate(_INVISIBLE).split()))
 
 
-def same_but_for_case(labels: Iterable[str]) -> list[str]:
-    """Give the first labels that differ only in letter case; none if there are no such labels."""
+def look_alikes(labels: Iterable[str]) -> list[str]:
+    """Give the first labels that differ only in case, letter width or a final full stop, if any."""
     spellings = defaultdict(list)
     for label in sorted(set(labels)):
-        spellings[label.casefold()].append(label)
+        spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
     return next((same for same in spellings.values() if len(same) > 1), [])
 
 

@@ -34,9 +34,9 @@ def _grey_or_rgb(samples: np.ndarray, page: TiffPage) -> np.ndarray:
     meaning = page.photometric
     if meaning == PHOTOMETRIC.PALETTE:
         palette = page.colormap.T
-        if palette.max() < 256:  # some writers fill the 16-bit map with 8-bit colours
-            palette = palette.astype(np.uint8)
-        return np.take(palette, samples[..., 0], axis=0)
+        if palette.max() > 255:  # some writers fill the 16-bit map with 8-bit colours
+            palette = palette >> 8
+        return np.take(palette.astype(np.uint8), samples[..., 0], axis=0)
     if samples.dtype.kind == "u" and page.bitspersample in (2, 4, 6, 10, 12, 14):
         scale = np.iinfo(samples.dtype).max / (2**page.bitspersample - 1)
         samples = np.rint(samples * np.float32(scale)).astype(samples.dtype)

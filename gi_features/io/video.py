@@ -16,7 +16,6 @@ from gi_features.io.inputs import existing
 
 # Containers only: a playlist would make FFmpeg open other files or addresses.
 _OPEN_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf"}
-_DECODER_OPTIONS = {"err_detect": "crccheck+explode", "max_pixels": str(MAX_PIXELS)}
 
 
 class VideoFrame(NamedTuple):
@@ -58,7 +57,7 @@ def read_frames(path: str | os.PathLike[str], every: int = 1) -> Iterator[VideoF
         ) as video:
             for seconds, frame in _timed_frames(video):
                 if count % every == 0:
-                    rgb = converter.reformat(frame, format="rgb24").to_ndarray()
+                    rgb = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
                     upright = np.rot90(rgb, round(frame.rotation / 90))
                     yield VideoFrame(count, seconds, as_pixels(upright))
                 count += 1
@@ -72,7 +71,9 @@ def _timed_frames(video: av.container.InputContainer) -> Iterator[tuple[float, a
     if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
         raise InputError("it has no picture track in a known codec")
     check_pixel_count(stream.width, stream.height)
-    stream.codec_context.options = dict(_DECODER_OPTIONS)
+    # H.264 marks its damaged frames, and "explode" would refuse a clip cut from a longer video.
+    checks = "crccheck" if stream.codec_context.name == "h264" else "crccheck+explode"
+    stream.codec_context.options = {"err_detect": checks, "max_pixels": str(MAX_PIXELS)}
     stream.codec_context.thread_count = 1  # threads lose the decoder's reports of damage
     usual_step = 1 / (stream.guessed_rate or Fraction(25))
     # AVI stores only the order of decoding, which is not that of display where frames look ahead.

@@ -113,5 +113,5 @@ def _check_classes(root: Path, classes: dict[Path, tuple[str, ...]]) -> None:
         )
     if spellings := look_alikes(map(clean_label, labels)):
         raise InputError(
-            f"{root}: the class folders {first_few(spellings)} differ only in case or form; merge them"
+            f"{root}: the class folders {first_few(spellings)} differ only in case or form"
         )

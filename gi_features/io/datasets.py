@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # Kvasir names the frames of one video <uuid>_<number>.
 _VIDEO_FRAME = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})_\d+\.[\w.]+$")
-_TABLE_NAMES = ("labels.csv", "labels.tsv", "labels.xlsx")
+TABLE_NAMES = ("labels.csv", "labels.tsv", "labels.xlsx")
 
 
 @dataclass(eq=False)
@@ -105,7 +105,7 @@ def _load_folder(source: Path) -> Dataset:
     leaves = {}
     inner_tables = []
     for folder, subfolders, names in walk(source):
-        tables = [folder / name for name in names if name.lower() in _TABLE_NAMES]
+        tables = [folder / name for name in names if name.lower() in TABLE_NAMES]
         if folder == root and tables:
             return _dataset(read_label_table(tables[0]), source)
         inner_tables += tables

@@ -74,8 +74,6 @@ def _fetch(manifest: Manifest, folder: Path) -> Path:
     try:
         pooch.retrieve(manifest.url, checksum, fname=file_name, path=folder, downloader=_stream)
         return folder / file_name
-    except requests.HTTPError as error:
-        cause = f"the server answered {error.response.status_code} {error.response.reason}"
     except requests.exceptions.SSLError:
         cause = "the server's certificate could not be verified"
     except requests.RequestException:
@@ -112,7 +110,8 @@ def _stream(url: str, output_file: str, _pooch: object) -> None:
         Path(output_file).open("wb") as file,
         Progress(*columns, console=Console(stderr=True), transient=True) as progress,
     ):
-        response.raise_for_status()
+        if not response.ok:
+            raise InputError(f"the server answered {response.status_code} {response.reason}")
         total = int(response.headers.get("content-length", 0))
         task = progress.add_task("Downloading", total=total or None)
         for chunk in response.iter_content(_CHUNK_BYTES):

@@ -75,6 +75,7 @@ def _timed_frames(video: av.container.InputContainer) -> Iterator[tuple[float, a
     checks = "crccheck" if stream.codec_context.name == "h264" else "crccheck+explode"
     stream.codec_context.options = {"err_detect": checks, "max_pixels": str(MAX_PIXELS)}
     stream.codec_context.thread_count = 1  # threads lose the decoder's reports of damage
+    tick = stream.time_base or Fraction(0)
     usual_step = 1 / (stream.guessed_rate or Fraction(25))
     # AVI stores only the order of decoding, which is not that of display where frames look ahead.
     by_decoding_time = video.format.name == "avi"
@@ -87,24 +88,26 @@ def _timed_frames(video: av.container.InputContainer) -> Iterator[tuple[float, a
             if frame.is_corrupt:
                 raise InputError("a frame is corrupt")
             stamp = frame.dts if by_decoding_time else frame.pts
-            time = time + usual_step if stamp is None else stamp * stream.time_base
+            time = time + usual_step if stamp is None else stamp * tick
             first = time if first is None else first
-            end = time + max(usual_step, (frame.duration or 0) * stream.time_base)
+            end = time + max(usual_step, (frame.duration or 0) * tick)
             yield float(time - first), frame
     if first is None:
         raise InputError("it has no frames")
-    promised = _promised_end(video, stream)
+    promised = _promised_end(video, stream, tick)
     if end < promised - 2 * usual_step:
         raise InputError(f"it ends at {float(end):.2f} s of {promised:.2f} s")
 
 
-def _promised_end(video: av.container.InputContainer, stream: av.VideoStream) -> float:
+def _promised_end(
+    video: av.container.InputContainer, stream: av.VideoStream, tick: Fraction
+) -> float:
     """Give the time at which the header says that the pictures end; 0 if it does not say."""
     if video.format.name == "avi":
-        return float(stream.frames * stream.time_base)
+        return float(stream.frames * tick)
     if "matroska" in video.format.name:
         if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
             return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
         # Sound may go on after the last picture.
         return (video.duration or 0) / av.time_base if len(video.streams) == 1 else 0
-    return float((stream.duration or 0) * stream.time_base)
+    return float((stream.duration or 0) * tick)

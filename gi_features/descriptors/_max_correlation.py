@@ -23,12 +23,11 @@ def max_correlation(triangle: np.ndarray, marginal: np.ndarray) -> float:
     """Return the coefficient, given folded pair counts and each level's count."""
     if np.count_nonzero(marginal) < 2:
         return 0.0
-    size = -(-marginal.size // 8) * 8
-    matrix = np.empty((size, size + 8), np.float32)  # padded, or columns would share cache sets
+    size = -(-marginal.size // 16) * 16  # whole vector registers
+    lower = np.empty((size, size), np.float32)
     vectors = np.zeros((5, size), np.float32)
-    spans = np.empty((size // 8, 2), np.int64)
-    _prepare(triangle, marginal, _JITTER, vectors, matrix, spans)
-    return _lanczos(matrix, spans, vectors, np.empty((2, _MAX_STEPS)))
+    _prepare(triangle, marginal, _JITTER, vectors, lower)
+    return _lanczos(lower, vectors, np.empty((2, _MAX_STEPS)))
 
 
 @kernel
@@ -37,10 +36,9 @@ def _prepare(
     marginal: np.ndarray,
     jitter: np.ndarray,
     vectors: np.ndarray,
-    matrix: np.ndarray,
-    spans: np.ndarray,
+    lower: np.ndarray,
 ) -> None:
-    """Fill ``S``, the columns that each band of eight rows uses, and the first vectors."""
+    """Fill the first vectors, and the lower triangle ``L`` for which ``S = L + L'``."""
     known, start, scales = vectors[0], vectors[1], vectors[4]
     total = mean = spread = 0.0
     for level in range(marginal.size):
@@ -55,29 +53,38 @@ def _prepare(
             known[level] = math.sqrt(marginal[level] / total)
             # In a natural image the answer is close to the grey level itself.
             start[level] = known[level] * (level - mean) / math.sqrt(spread) + jitter[level]
-    for row in range(matrix.shape[0]):
-        for column in range(matrix.shape[1]):
-            matrix[row, column] = 0
-    for band in range(spans.shape[0]):
-        spans[band, 0], spans[band, 1] = 8 * band, 8 * band + 8
-    for high in range(marginal.size):
-        counts = triangle[high * (high + 1) // 2 :]
-        first = 0
-        while first < high and counts[first] == 0:
-            first += 1
-        for low in range(np.uintp(first), np.uintp(high)):
-            value = np.float32(counts[low]) * scales[low] * scales[high]
-            matrix[high, low] = matrix[low, high] = value
-        matrix[high, high] = 2 * counts[high] * scales[high] * scales[high]
-        spans[high // 8, 0] = min(spans[high // 8, 0], first // 8 * 8)
-        for band in range(first // 8, high // 8):
-            spans[band, 1] = high // 8 * 8 + 8
+    for high in range(lower.shape[0]):
+        row = lower[high]
+        for low in range(high // 16 * 16 + 16):
+            row[low] = 0
+        scale = scales[high]
+        if scale > 0:
+            counts = triangle[high * (high + 1) // 2 :]
+            for low in range(high + 1):
+                row[low] = np.float32(np.int32(counts[low])) * scales[low] * scale
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _lanczos(
-    matrix: np.ndarray, spans: np.ndarray, vectors: np.ndarray, tridiagonal: np.ndarray
-) -> float:
+def _add_product(lower: np.ndarray, vector: np.ndarray, result: np.ndarray) -> None:
+    """Add ``(L + L') vector`` to the result, reading four rows of ``L`` at a time."""
+    for group in range(vector.size // 4):
+        top = 4 * group
+        x0, x1, x2, x3 = vector[top], vector[top + 1], vector[top + 2], vector[top + 3]
+        y0 = y1 = y2 = y3 = np.float32(0)
+        for column in range(top // 16 * 16 + 16):
+            a0, a1 = lower[top, column], lower[top + 1, column]
+            a2, a3 = lower[top + 2, column], lower[top + 3, column]
+            x = vector[column]
+            y0, y1, y2, y3 = y0 + a0 * x, y1 + a1 * x, y2 + a2 * x, y3 + a3 * x
+            result[column] += a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
+        result[top] += y0
+        result[top + 1] += y1
+        result[top + 2] += y2
+        result[top + 3] += y3
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _lanczos(lower: np.ndarray, vectors: np.ndarray, tridiagonal: np.ndarray) -> float:
     known, residual, current, previous = vectors[0], vectors[1], vectors[2], vectors[3]
     size = known.size
     step = 0
@@ -98,13 +105,7 @@ def _lanczos(
             previous[i] = current[i]
             current[i] = residual[i] / length
             residual[i] = -length * previous[i]
-        for band in range(spans.shape[0]):
-            rows, factors = matrix[8 * band :], current[8 * band :]
-            for column in range(np.uintp(spans[band, 0]), np.uintp(spans[band, 1])):
-                value = residual[column]
-                for row in range(8):
-                    value += rows[row, column] * factors[row]
-                residual[column] = value
+        _add_product(lower, current, residual)
         diagonal = 0.0
         for i in range(size):
             diagonal += current[i] * residual[i]

@@ -25,7 +25,7 @@ class Haralick(PairDescriptor):
     The first 13 equal ``mahotas.features.haralick(grey, use_x_minus_y_variance=True)``, row by row.
     The 14th is Haralick's own: the square root of the second largest eigenvalue of
     ``Q(i, j) = sum_k P(i, k) P(j, k) / (p(i) p(k))``, where ``p`` sums the rows of ``P``. It lies
-    in 0..1, is 0 on a flat image, and is found by iteration to about five decimals.
+    in 0..1, is 0 on a flat image, and is found by iteration to about four decimals.
 
     Parameters
     ----------

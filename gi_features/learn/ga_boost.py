@@ -19,7 +19,7 @@ from gi_features.learn.threshold_search import ThresholdSearch
 from gi_features.learn.voting import HeterogeneousVotingClassifier
 from gi_features.validation.metrics import tally
 from gi_features.validation.out_of_fold import inner_folds, learnable_rows, out_of_fold_proba
-from gi_features.validation.routing import fit_clone
+from gi_features.validation.routing import fit_clone, labels_for
 
 # Population size and generations for each set of operators.
 _BUDGETS = {"gaussian": (30, 30), "published": (10, 20)}
@@ -49,8 +49,9 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     population_size, generations : int or None
         None gives 30 and 30, or the thesis's 10 and 20 with its operators.
     smoothing : float
-        The four named scores count an answer as partly right by its label and, for this share, by
-        its probability, so that the search cannot chase single rows. 0 uses labels alone.
+        In the search, the four named scores count an answer as right by its recalibrated
+        probability for this share, and by its label for the rest, so that the search cannot chase
+        single rows. 0 uses labels alone.
     min_class_size : int
         A class with fewer out-of-fold rows, and no floor, keeps the neutral threshold
         ``1 / n_classes`` and takes no part in the search.
@@ -65,7 +66,7 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
     estimator_ : classifier
-        Fitted on all rows, with class numbers for labels.
+        Fitted on all rows.
     thresholds_ : ndarray of shape (n_classes,)
     folds_ : list of (train, test)
     oof_proba_ : ndarray of shape (n_rows, n_classes)
@@ -88,7 +89,7 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         operators: str = "gaussian",
         population_size: int | None = None,
         generations: int | None = None,
-        smoothing: float = 0.5,
+        smoothing: float = 0.9,
         min_class_size: int = 10,
         cv: Any = 5,
         n_jobs: int | None = None,
@@ -115,7 +116,7 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.classes_, codes = encode_classes(y)
         score, floors = resolve_scoring(self.scoring, self.classes_), self._floors()
         seed = draw_seed(self.random_state)
-        self._fit_estimator(X, codes, groups, seed)
+        self._fit_estimator(X, y, groups, seed)
 
         learnable = learnable_rows(codes, self.folds_)
         sizes = np.bincount(codes[learnable], minlength=len(self.classes_))
@@ -197,20 +198,20 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             floors[labels.index(label)] = floor
         return floors
 
-    def _fit_estimator(self, X: Any, codes: np.ndarray, groups: Any, seed: int) -> None:
+    def _fit_estimator(self, X: Any, y: np.ndarray, groups: Any, seed: int) -> None:
         estimator = seeded_clone(self._estimator(), seed)
         if not hasattr(estimator, "predict_proba"):
             raise InputError(
                 f"{type(estimator).__name__} has no predict_proba to put thresholds on; "
                 "wrap it in CalibratedClassifierCV"
             )
-        self.estimator_ = fit_clone(estimator, X, codes, groups)
+        self.estimator_ = fit_clone(estimator, X, labels_for(estimator, y), groups)
         if hasattr(self.estimator_, "oof_proba_"):
             self.folds_, self.oof_proba_ = self.estimator_.folds_, self.estimator_.oof_proba_
         else:
-            self.folds_ = inner_folds(self.cv, codes, groups, seed)
+            self.folds_ = inner_folds(self.cv, y, groups, seed)
             self.oof_proba_ = out_of_fold_proba(
-                estimator, X, codes, self.folds_, groups=groups, n_jobs=self.n_jobs
+                estimator, X, y, self.folds_, groups=groups, n_jobs=self.n_jobs
             )
 
     def _report(

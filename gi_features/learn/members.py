@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -13,6 +14,9 @@ from gi_features.errors import InputError
 from gi_features.learn.checks import check_choice
 from gi_features.learn.seeding import seeded_clone
 from gi_features.learn.svm import LeastSquaresSVM
+
+# XGBoost builds histograms of every column, sampled or not, so its time grows with their number.
+_BOOSTED_COLUMNS = 200
 
 
 def scaled(estimator: Any) -> Pipeline:
@@ -28,15 +32,28 @@ def _logistic_regression(n_columns: int) -> Any:
 def _xgboost(n_columns: int) -> Any:
     from xgboost import XGBClassifier
 
-    return XGBClassifier(
+    trees = XGBClassifier(
         n_estimators=100,
         learning_rate=0.15,
         max_depth=4,
         subsample=0.7,
-        colsample_bytree=min(1.0, 2 / n_columns**0.5),
+        colsample_bytree=min(1.0, 2 / min(n_columns, _BOOSTED_COLUMNS) ** 0.5),
         max_bin=32,
         n_jobs=1,
     )
+    if n_columns <= _BOOSTED_COLUMNS:
+        return trees
+    return make_pipeline(SelectKBest(_explained_variance, k=_BOOSTED_COLUMNS), trees)
+
+
+def _explained_variance(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Rank columns as the F-test does, but give a constant column 0 without a warning."""
+    centred = X - X.mean(axis=0, dtype=np.float64)
+    between = sum(
+        centred[y == label].sum(axis=0) ** 2 / (y == label).sum() for label in np.unique(y)
+    )
+    total = np.square(centred).sum(axis=0)
+    return between / np.where(np.ptp(X, axis=0) > 0, total, np.inf)
 
 
 MEMBERS: dict[str, Callable[[int], Any]] = {

@@ -12,6 +12,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from gi_features._jit import kernel
 from gi_features.errors import InputError
+from gi_features.learn.calibration import recalibrated
 from gi_features.validation.metrics import SCORES, tally
 
 # scikit-learn's names for scores that the kernel's tallies give directly.
@@ -60,7 +61,7 @@ class Goal:
     tuned : ndarray of bool, shape (n_classes,)
         The classes that have a gene.
     smoothing : float
-        The share of a row's credit that follows its probabilities and not its label.
+        The share of a row's credit that follows its recalibrated probabilities and not its label.
     """
 
     classes: np.ndarray
@@ -94,7 +95,7 @@ class PopulationFitness:
         self._ranking = np.ascontiguousarray(np.argsort(-probabilities, axis=1, kind="stable"))
         self._ranked = np.ascontiguousarray(np.take_along_axis(probabilities, self._ranking, 1))
         labels = np.eye(len(goal.classes))[codes]
-        self._credit = np.ascontiguousarray(labels + goal.smoothing * (probabilities - labels))
+        self._credit = labels + goal.smoothing * (recalibrated(probabilities, codes) - labels)
         self._total_credit = self._credit.sum(axis=0)
         self._floored = [
             (np.flatnonzero(codes == code), code) for code in np.flatnonzero(goal.floors)

@@ -50,6 +50,9 @@ class ThresholdSearch:
         toolbox = (
             _published_toolbox(deap) if published else _gaussian_toolbox(deap, starts.shape[1])
         )
+        if published:
+            steps = np.minimum(np.floor(starts * _PUBLISHED_STEPS), _PUBLISHED_STEPS - 1)
+            starts = steps / _PUBLISHED_STEPS
         toolbox.register("clone", _Individual)
         population = [_Individual(genes) for genes in starts.tolist()]
         while len(population) < self.population_size:

@@ -1,6 +1,6 @@
 """A weighted, calibrated vote of unlike classifiers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,9 +15,14 @@ from gi_features.learn.checks import check_choice, check_number, encode_classes
 from gi_features.learn.feature_sets import resolve_feature_sets
 from gi_features.learn.members import make_member
 from gi_features.learn.seeding import draw_seed
-from gi_features.validation.out_of_fold import class_scores, fold_proba, inner_folds, learnable_rows
-from gi_features.validation.routing import fit_clone
-from gi_features.validation.splits import Split, group_ids
+from gi_features.validation.out_of_fold import (
+    class_scores,
+    fit_rows,
+    fold_proba,
+    inner_folds,
+    learnable_rows,
+)
+from gi_features.validation.splits import group_ids
 
 _FLOATS = [np.float64, np.float32]
 _MIXTURE_STEPS = 100
@@ -60,7 +65,7 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
     estimators_ : list
-        A classifier for each feature set and member, fitted on class numbers.
+        A classifier for each feature set and member; its probabilities follow ``classes_``.
     member_names_ : list of str
         ``"<member>"``, or ``"<feature set>/<member>"``.
     member_columns_ : list of ndarray
@@ -126,7 +131,7 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
                 self.member_columns_.append(columns)
                 models.append(make_member(member, len(columns), seed + len(models)))
 
-        self._fit_members(models, values, codes, groups, seed)
+        self._fit_members(models, values, y, groups, seed)
         learnable = learnable_rows(codes, self.folds_)
         self._fit_vote(self.member_oof_proba_[:, learnable], codes[learnable])
         self.oof_proba_ = self._vote(self.member_oof_proba_)
@@ -160,26 +165,25 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
             )
 
     def _fit_members(
-        self, models: list[Any], X: np.ndarray, codes: np.ndarray, groups: Any, seed: int
+        self, models: list[Any], X: np.ndarray, y: np.ndarray, groups: Any, seed: int
     ) -> None:
         """Run the final fits and all folds as one batch of jobs."""
-        everything = np.arange(len(codes))
+        everything = np.arange(len(y))
         folds = self.folds_
         if self.resample is not None:
             rng = np.random.default_rng(seed)
-            groups = group_ids(groups, len(codes))  # a repeat stays with its original
-            everything = _resampled(everything, codes, self.resample, rng)
-            folds = [(_resampled(train, codes, self.resample, rng), test) for train, test in folds]
+            groups = group_ids(groups, len(y))  # a repeat stays with its original
+            everything = _resampled(everything, y, self.resample, rng)
+            folds = [(_resampled(train, y, self.resample, rng), test) for train, test in folds]
         members = list(zip(models, self.member_columns_, strict=True))
-        jobs = [delayed(_fit_member)(*member, X, codes, everything, groups) for member in members]
+        job = delayed(_on_columns)
+        jobs = [job(fit_rows, *member, X, y, everything, groups) for member in members]
         jobs += [
-            delayed(_member_fold)(*member, X, codes, fold, groups)
-            for member in members
-            for fold in folds
+            job(fold_proba, *member, X, y, fold, groups) for member in members for fold in folds
         ]
         results = Parallel(n_jobs=self.n_jobs, prefer="threads")(jobs)
         self.estimators_ = results[: len(members)]
-        self.member_oof_proba_ = np.zeros((len(members), len(codes), len(self.classes_)))
+        self.member_oof_proba_ = np.zeros((len(members), len(y), len(self.classes_)))
         fold_results = iter(results[len(members) :])
         for probabilities in self.member_oof_proba_:
             for _, test in folds:
@@ -230,26 +234,19 @@ def _named_members(members: Any) -> list[tuple[str, Any]]:
 
 
 def _resampled(
-    rows: np.ndarray, codes: np.ndarray, multiple: float, rng: np.random.Generator
+    rows: np.ndarray, y: np.ndarray, multiple: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Repeat each class's rows, as evenly as possible, up to a multiple of the largest class."""
-    size = round(multiple * np.bincount(codes[rows]).max())
-    classes = [rows[codes[rows] == code] for code in np.unique(codes[rows])]
+    classes = [rows[y[rows] == label] for label in np.unique(y[rows])]
+    size = round(multiple * max(map(len, classes)))
     return np.sort(np.concatenate([np.resize(rng.permutation(own), size) for own in classes]))
 
 
-def _fit_member(
-    model: Any, columns: np.ndarray, X: np.ndarray, codes: np.ndarray, rows: np.ndarray, groups: Any
+def _on_columns(
+    job: Callable[..., Any], model: Any, columns: np.ndarray, X: np.ndarray, *arguments: Any
 ) -> Any:
-    row_groups = None if groups is None else np.asarray(groups)[rows]
-    return fit_clone(model, X[np.ix_(rows, columns)], codes[rows], row_groups)
-
-
-def _member_fold(
-    model: Any, columns: np.ndarray, X: np.ndarray, codes: np.ndarray, fold: Split, groups: Any
-) -> np.ndarray:
     # Columns are cut inside the job, so that only running jobs hold a copy.
-    return fold_proba(model, X.take(columns, axis=1), codes, fold, groups)
+    return job(model, X.take(columns, axis=1), *arguments)
 
 
 def _mixture_weights(of_truth: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 
 from gi_features.errors import InputError
-from gi_features.validation.routing import fit_clone
+from gi_features.validation.routing import fit_clone, labels_for
 from gi_features.validation.splits import Split, group_ids, grouped_folds
 
 
@@ -52,31 +52,37 @@ def out_of_fold_proba(
     ndarray of shape (n_rows, n_classes)
         Columns follow ``np.unique(y)``. A class that a fold's training rows lack gets 0 there.
     """
-    classes, codes = np.unique(np.asarray(y), return_inverse=True)
+    labels = np.asarray(y)
     results = Parallel(n_jobs=n_jobs, prefer="threads")(
-        delayed(fold_proba)(estimator, X, codes, fold, groups) for fold in folds
+        delayed(fold_proba)(estimator, X, labels, fold, groups) for fold in folds
     )
-    probabilities = np.zeros((len(codes), len(classes)))
+    probabilities = np.zeros((len(labels), len(np.unique(labels))))
     for (_, test), result in zip(folds, results, strict=True):
         probabilities[test] = result
     return probabilities
 
 
 def fold_proba(
-    estimator: Any, X: Any, codes: np.ndarray, fold: Split, groups: ArrayLike | None = None
+    estimator: Any, X: Any, y: np.ndarray, fold: Split, groups: ArrayLike | None = None
 ) -> np.ndarray:
-    """Fit on one fold and give its test rows' probabilities, a column for each class number."""
+    """Fit on one fold and give its test rows' probabilities, a column for each of all classes."""
     train, test = fold
-    # XGBoost needs class numbers without gaps.
-    present, train_codes = np.unique(codes[train], return_inverse=True)
-    probabilities = np.zeros((len(test), codes.max() + 1))
-    if len(present) == 1:
+    present = np.isin(np.unique(y), np.unique(y[train]))
+    probabilities = np.zeros((len(test), len(present)))
+    if present.sum() == 1:
         probabilities[:, present] = 1
     else:
-        train_groups = None if groups is None else np.asarray(groups)[train]
-        model = fit_clone(estimator, _safe_indexing(X, train), train_codes, train_groups)
+        model = fit_rows(estimator, X, y, train, groups)
         probabilities[:, present] = class_scores(model, _safe_indexing(X, test))
     return probabilities
+
+
+def fit_rows(
+    estimator: Any, X: Any, y: np.ndarray, rows: np.ndarray, groups: ArrayLike | None = None
+) -> Any:
+    """Fit a clone on the given row numbers."""
+    row_groups = None if groups is None else np.asarray(groups)[rows]
+    return fit_clone(estimator, _safe_indexing(X, rows), labels_for(estimator, y[rows]), row_groups)
 
 
 def class_scores(model: Any, X: Any) -> np.ndarray:
@@ -91,7 +97,8 @@ def learnable_rows(y: np.ndarray, folds: Sequence[Split]) -> np.ndarray:
 
     The others are wrong whatever the model does, so they say nothing about how to tune it.
     """
+    codes = np.unique(y, return_inverse=True)[1]
     learnable = np.zeros(len(y), bool)
     for train, test in folds:
-        learnable[test] = np.isin(y[test], np.unique(y[train]))
+        learnable[test] = np.isin(codes[test], codes[train])
     return learnable

@@ -1,7 +1,8 @@
-"""Passing groups to any estimator that can use them."""
+"""Fitting any estimator with the groups and the kind of labels that it takes."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import clone, config_context
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -22,6 +23,17 @@ def fit_clone(estimator: Any, X: Any, y: ArrayLike, groups: ArrayLike | None = N
         if _routes_groups(model):
             return model.fit(X, y, groups=groups)
     return model.fit(X, y)
+
+
+def labels_for(estimator: Any, y: np.ndarray) -> np.ndarray:
+    """Number the labels from 0 for XGBoost, which takes nothing else; the classes keep their order.
+
+    Other estimators get the labels themselves, which a ``class_weight`` may refer to.
+    """
+    parts = [estimator, *estimator.get_params().values()]
+    if any(hasattr(part, "get_booster") for part in parts):
+        return np.unique(y, return_inverse=True)[1]
+    return y
 
 
 def _routes_groups(model: Any) -> bool:

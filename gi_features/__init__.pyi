@@ -17,8 +17,10 @@ from .learn.network import NetworkClassifier as NetworkClassifier
 from .learn.selection import GAFeatureSelector as GAFeatureSelector
 from .learn.treenet import TreeNetClassifier as TreeNetClassifier
 from .learn.voting import HeterogeneousVotingClassifier as HeterogeneousVotingClassifier
+from .model.augmented import AugmentedClassifier as AugmentedClassifier
 from .model.loading import load_model as load_model
 from .model.saving import save_model as save_model
+from .preprocess.augment import Augment as Augment
 from .preprocess.color import convert_color as convert_color
 from .preprocess.field_of_view import FieldOfView as FieldOfView
 from .preprocess.frame import Frame as Frame

@@ -1,7 +1,6 @@
 """Train a recipe on Kvasir, or on any labelled images, and score it on unseen ones."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -19,15 +18,14 @@ def main(
     data: opt.Data = None,
     test_data: opt.TestData = None,
     download: opt.Download = False,
-    folds: Annotated[
-        int | None, typer.Option(metavar="K", min=2, help="Cross-validate the whole recipe.")
-    ] = None,
+    folds: opt.Folds = None,
     out: opt.RunFolder = None,
     recipe: opt.RecipeName = "default",
     features: opt.Features = None,
     select: opt.Select = False,
     min_fps: opt.MinFps = None,
     min_recall: opt.MinRecall = None,
+    keep_copies: opt.KeepCopies = False,
     seed: opt.Seed = 0,
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
@@ -50,6 +48,7 @@ def main(
         select=select,
         min_fps=min_fps,
         min_recall=min_recall,
+        keep_copies=keep_copies,
         seed=seed,
         cache=cache,
         no_cache=no_cache,
@@ -64,7 +63,7 @@ def main(
     elif data is None:
         from gi_features.io.demo import write_demo
 
-        data, notes = write_demo(out / "images"), [DEMO_NOTE]
+        data, notes = write_demo(out / "drawn-images"), [DEMO_NOTE]
     dataset, test_set = gi.load_dataset(data), gi.load_dataset(test_data) if test_data else None
 
     from gi_features.model.experiment import run_experiment
@@ -74,7 +73,6 @@ def main(
         dataset, out, options, test_data=test_set, folds=folds, stages=stages, notes=notes
     )
     running.print_scores(metrics, out)
-    print(f"Model: {out / 'model.gi'}")
     running.finish(metrics["notes"], metrics["failures"])
 
 

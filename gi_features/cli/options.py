@@ -50,6 +50,7 @@ RunFolder = Annotated[
     ),
 ]
 Data = Annotated[Path | None, _option("--data", metavar="DATA", help=_DATA_HELP)]
+RequiredData = Annotated[Path, _option("--data", metavar="DATA", help=_DATA_HELP)]
 TestData = Annotated[
     Path | None, _option("--test-data", metavar="DATA", help="Separate data to score on.")
 ]
@@ -99,6 +100,12 @@ Jobs = Annotated[
 ]
 Every = Annotated[int, _option("--every", metavar="N", min=1, help="Use one video frame in N.")]
 Overwrite = Annotated[bool, _flag("--overwrite", "Replace an earlier model.")]
+KeepCopies = Annotated[
+    bool, _flag("--keep-copies", "Train on copies of test images too, to follow a published split.")
+]
+Folds = Annotated[
+    int | None, _option("--folds", metavar="K", min=2, help="Cross-validate with K grouped folds.")
+]
 Download = Annotated[bool, _flag("--download", "Fetch the official archive into data/ and use it.")]
 
 

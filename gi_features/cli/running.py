@@ -85,6 +85,20 @@ def print_scores(metrics: Mapping[str, Any], out: Path) -> None:
         )
     if metrics["fps"] is not None:
         print(f"  {'FPS':<9}{metrics['fps']:,.0f}  (file to label, one thread)")
+    if "train_images" in metrics["split"]:
+        print(f"Model: {out / 'model.gi'}")
+    print(f"Report: {out / 'report.html'}")
+
+
+def print_comparisons(metrics: Mapping[str, Any], out: Path) -> None:
+    """Print a line for each variant of a study."""
+    for row in metrics["results"]:
+        tested = (
+            ""
+            if row["p_holm"] is None
+            else f"  {row['mcc_difference']:+.3f}, p = {row['p_holm']:.3f}"
+        )
+        print(f"  {row['variant']:<44}macro F1 {row['macro_f1']:.3f}  MCC {row['mcc']:.3f}{tested}")
     print(f"Report: {out / 'report.html'}")
 
 

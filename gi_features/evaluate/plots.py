@@ -56,3 +56,35 @@ def bar_chart(values: Mapping[str, Any], axis_label: str, number_format: str = "
         axes.set_xlabel(axis_label)
 
     return Picture.chart(draw, (6, 0.6 + 0.3 * len(values)))
+
+
+def interval_chart(rows: Sequence[Mapping[str, Any]]) -> Picture:
+    """Draw each variant's MCC with its interval, against the first one's."""
+
+    def draw(axes: "Axes") -> None:
+        places = range(len(rows))
+        axes.axvline(rows[0]["mcc"], linestyle="--", color="grey", linewidth=1)
+        axes.hlines(places, *_bounds(rows, "mcc"))
+        axes.plot([row["mcc"] for row in rows], places, "o")
+        axes.set_yticks(places, [row["variant"] for row in rows])
+        axes.set(xlabel="MCC", ylim=(len(rows) - 0.5, -0.5))
+
+    return Picture.chart(draw, (6, 0.6 + 0.28 * len(rows)))
+
+
+def learning_curve_chart(rows: Sequence[Mapping[str, Any]]) -> Picture:
+    """Draw scores against the number of training images."""
+    counts = [row["train_images"] for row in rows]
+
+    def draw(axes: "Axes") -> None:
+        for key, label in {"macro_f1": "Macro F1", "mcc": "MCC"}.items():
+            axes.plot(counts, [row[key] for row in rows], "o-", label=label)
+            axes.fill_between(counts, *_bounds(rows, key), alpha=0.15)
+        axes.set(xlabel="Training images", ylabel="Score on the test images")
+        axes.legend(frameon=False)
+
+    return Picture.chart(draw, (6.5, 3.8))
+
+
+def _bounds(rows: Sequence[Mapping[str, Any]], key: str) -> np.ndarray:
+    return np.transpose([row[f"{key}_interval"] or [row[key]] * 2 for row in rows])

@@ -76,11 +76,14 @@ class Findings:
     failures: list[str] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
 
+    def to_json(self) -> dict[str, Any]:
+        """Return the entries of ``metrics.json``."""
+        return {**self.details, "notes": self.notes, "failures": self.failures}
+
 
 def write_results(out: Path, predictions: Predictions, findings: Findings) -> dict[str, Any]:
     """Write the three files, and return the contents of ``metrics.json``."""
-    metrics = predictions.metrics(findings.details.get("seed", 0)) | findings.details
-    metrics |= {"notes": findings.notes, "failures": findings.failures}
+    metrics = predictions.metrics(findings.details.get("seed", 0)) | findings.to_json()
     write_metrics(out, metrics)
     data = predictions.data
     answers = answer_cells(predictions.labels, predictions.probabilities, predictions.no_tissue)
@@ -97,7 +100,8 @@ def write_results(out: Path, predictions: Predictions, findings: Findings) -> di
         _mistakes_section(predictions),
         *_fold_sections(metrics),
         *findings.sections,
-        *_run_sections(metrics),
+        _time_section(metrics),
+        *run_sections(metrics),
     ]
     title = f"Classification of {predictions.data.source.resolve().name}"
     write_report(out / "report.html", title, sections, notes=findings.notes, tiles=_tiles(metrics))
@@ -209,13 +213,18 @@ def _fold_sections(metrics: dict[str, Any]) -> list[Section]:
     return [Section("Folds", text, [Table(["Fold", "Images", *_HEADLINES.values()], rows)])]
 
 
-def _run_sections(metrics: dict[str, Any]) -> list[Section]:
+def _time_section(metrics: dict[str, Any]) -> Section:
     speed = f"The classifier alone handles {metrics['classifier_fps']:,.0f} single rows a second."
-    sections = [Section("Time per stage", speed, [bar_chart(metrics["seconds"], "Seconds")])]
+    return Section("Time per stage", speed, [bar_chart(metrics["seconds"], "Seconds")])
+
+
+def run_sections(metrics: dict[str, Any]) -> list[Section]:
+    """Show what could not be used, and the run's settings."""
+    sections = []
     if failures := metrics["failures"]:
         text = f"{len(failures):,} left out; metrics.json lists them all."
         rows = [[failure] for failure in failures[:_SHOWN_FAILURES]]
-        sections.append(Section("Unusable images", text, [Table(["Image and cause"], rows)]))
+        sections.append(Section("Unusable inputs", text, [Table(["Input and cause"], rows)]))
     facts = {key: metrics[key] for key in ("recipe", "descriptors", "seed") if key in metrics}
     rows = [
         [key.replace("_", " "), _plain(value)] for key, value in (facts | metrics["split"]).items()

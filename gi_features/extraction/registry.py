@@ -28,6 +28,7 @@ _BUILT_IN = {
     "tamura": "descriptors.tamura:Tamura",
     "gabor": "descriptors.gabor:Gabor",
     "lesion_contrast": "descriptors.lesion_contrast:LesionContrast",
+    "tissue_covariance": "descriptors.tissue_covariance:TissueCovariance",
     "cedd": "descriptors.lire.cedd:CEDD",
     "fcth": "descriptors.lire.fcth:FCTH",
     "jcd": "descriptors.lire.jcd:JCD",

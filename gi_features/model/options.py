@@ -26,6 +26,8 @@ class Options:
         Choose the best descriptors that keep up with this many frames a second on one thread.
     min_recall : (str, float), optional
         A class, and the recall that the thresholds must give it.
+    keep_copies : bool
+        Train on copies and near-copies of test images too, as a published protocol may demand.
     seed : int
     cache : path, optional
         The folder of the parquet cache.
@@ -37,6 +39,7 @@ class Options:
     select: bool = False
     min_fps: float | None = None
     min_recall: tuple[str, float] | None = None
+    keep_copies: bool = False
     seed: int = 0
     cache: CacheFolder = None
     n_jobs: int | None = -1

@@ -17,12 +17,15 @@ KVASIR_SIX = ("jcd", "lire_tamura", "color_layout", "edge_histogram", "correlogr
 class Recipe:
     """Preprocessing steps, descriptors, and a function from ``(seed, n_jobs)`` to a classifier.
 
-    Training puts GA-Boost's thresholds on top of the classifier.
+    With ``augment``, training adds changed copies of images until the classes are equal. With
+    ``thresholds``, it puts GA-Boost on top of the classifier.
     """
 
     preprocess: Sequence[Step]
     descriptors: Sequence[str | Descriptor]
     learner: Callable[[int, int | None], Any]
+    augment: bool = False
+    thresholds: bool = True
 
     def plan(self, descriptors: Sequence[str | Descriptor] | None = None) -> Plan:
         """Return the preprocessing with the recipe's descriptors, or with the given ones."""
@@ -46,7 +49,7 @@ def tissue_steps() -> list[Step]:
 def _default() -> Recipe:
     return Recipe(
         tissue_steps(),
-        ["lesion_contrast", "lbp", "hsv_histogram", "color_layout"],
+        ["lesion_contrast", "tissue_covariance", "jcd", "color_layout", "lbp"],
         lambda seed, n_jobs: gi.HeterogeneousVotingClassifier(random_state=seed, n_jobs=n_jobs),
     )
 

@@ -40,6 +40,22 @@ class Survey:
         """What no split may separate: the given groups, joined wherever a family spans them."""
         return merge_groups(self.keys, self.data.groups, self.families)
 
+    @classmethod
+    def join(cls, parts: Sequence["Survey"]) -> "Survey":
+        """Put subsets of one survey together again."""
+        data = parts[0].data
+        columns = {
+            name: np.concatenate([getattr(part.data, name) for part in parts])
+            for name in ("paths", "labels", "groups")
+        }
+        if data.features is not None:
+            import pandas as pd
+
+            columns["features"] = pd.concat([p.data.features for p in parts], ignore_index=True)
+        keys = np.concatenate([part.keys for part in parts])
+        families = np.concatenate([part.families for part in parts])
+        return cls(replace(data, **columns), keys, families, parts[0].failures)
+
     def subset(self, rows: np.ndarray) -> "Survey":
         """Keep some rows."""
         return Survey(self.data.subset(rows), self.keys[rows], self.families[rows], self.failures)

@@ -34,14 +34,14 @@ SETTINGS: dict[str, dict[str, float]] = {
 
 def run(bench: Bench) -> Iterator[Row]:
     """Yield the rows."""
-    greys = bench.greys[:4]  # the peer is slow
+    greys = bench.greys
     noise = np.random.default_rng(0).integers(0, 256, greys[0].shape, np.uint8)
     for label, points, radii, inputs, target in [
         ("8 points, radius 1", 8, [1], greys, 80),
-        ("8 points, radii 1 to 5", 8, [1, 2, 3, 4, 5], greys[:2], 80),
-        ("24 points, radius 3", 24, [3], greys[:2], 25),
-        ("8 points, noise", 8, [1], [noise] * 4, 50),
-        ("8 points, flat frame", 8, [1], [np.zeros_like(noise)] * 4, 25),
+        ("8 points, radii 1 to 5", 8, [1, 2, 3, 4, 5], greys[:4], 80),
+        ("24 points, radius 3", 24, [3], greys[:4], 25),
+        ("8 points, noise", 8, [1], [noise] * 8, 50),
+        ("8 points, flat frame", 8, [1], [np.zeros_like(noise)] * 8, 50),
     ]:
         ours = partial(gi.describe, descriptors="lbp", points=points, radius=radii)
         peer = partial(_scikit_image, points=points, radii=radii)

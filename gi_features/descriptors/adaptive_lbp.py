@@ -55,15 +55,16 @@ def _add_products(
         for start in range(0, len(inside), 1024):  # few enough for unsigned 32-bit sums
             row, middle = differences[point][start:], centres[start:]
             counted = inside[start : start + 1024]
-            products = high_squares = low_squares = np.uint32(0)
+            products = high_squares = squares = np.uint32(0)
             for x in range(len(counted)):
                 sample = np.uint32(np.uint16((row[x] + middle[x] * SAMPLE_UNITS) * counted[x]))
                 square = np.multiply(sample, sample)
                 products = np.add(products, np.multiply(sample, np.uint32(middle[x])))
                 high_squares = np.add(high_squares, np.uint32(square >> 16))
-                low_squares = np.add(low_squares, np.uint32(square & 0xFFFF))
+                squares = np.add(squares, square)  # overflows, but the high halves tell how often
             sums[0, point] += products
-            sums[1, point] += (np.int64(high_squares) << 16) + low_squares
+            least = np.int64(high_squares) << 16
+            sums[1, point] += least + np.uint32(squares - least)
 
 
 @kernel

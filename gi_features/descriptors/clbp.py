@@ -62,8 +62,8 @@ class CompletedLBP(PatternHistograms):
         for span, differences in ring.differences(plane):
             set_bits(differences, 0, UNBOUNDED, signs, span.start)
             total += _total_magnitude(differences, inside[span])
-        mean = -(-total // (int(self.points) * np.count_nonzero(inside)))  # rounded up
-        return [signs, *ring.patterns(plane, [(mean, UNBOUNDED)], np.abs)]
+        mean = -(-total // (int(self.points) * int(np.count_nonzero(inside))))  # rounded up
+        return [signs, *ring.patterns(plane, [(mean, UNBOUNDED)], lambda d: np.abs(d, out=d))]
 
     def compute_ring(
         self, plane: np.ndarray, ring: Neighbourhood, inside: np.ndarray
@@ -92,5 +92,5 @@ def _total_magnitude(values: np.ndarray, inside: np.ndarray) -> int:
             for x in range(len(counted)):
                 magnitude = np.int16(abs(np.int16(row[x])) * counted[x])
                 partial = np.add(partial, np.int32(magnitude))
-            total += partial
+            total += int(partial)
     return total

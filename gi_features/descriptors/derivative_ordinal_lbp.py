@@ -5,9 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from gi_features._jit import kernel
 from gi_features.descriptors.lbp_base import PatternHistograms
 from gi_features.descriptors.lbp_interpolation import SAMPLE_UNITS
-from gi_features.descriptors.lbp_sampling import UNBOUNDED, Neighbourhood, set_bits
+from gi_features.descriptors.lbp_sampling import Neighbourhood
 
 
 @dataclass
@@ -45,10 +46,20 @@ class DerivativeOrdinalLBP(PatternHistograms):
         least = int(float(self.threshold) * SAMPLE_UNITS) + 1
         slopes, magnitudes = ring.blank_codes(plane), ring.blank_codes(plane)
         for span, derivatives in ring.differences(plane):
-            steps = np.empty_like(derivatives)
-            for codes, transform in ((slopes, np.asarray), (magnitudes, np.abs)):
-                values = transform(derivatives)
-                np.subtract(values[:-1], values[1:], out=steps[:-1])
-                np.subtract(values[-1], values[0], out=steps[-1])
-                set_bits(steps, least, UNBOUNDED, codes, span.start)
+            _compare_with_next(derivatives, least, slopes, magnitudes, span.start)
         return [slopes, magnitudes]
+
+
+@kernel
+def _compare_with_next(
+    derivatives: np.ndarray, least: int, slopes: np.ndarray, magnitudes: np.ndarray, start: int
+) -> None:
+    points, step, unset = len(derivatives), np.int16(least), np.uint8(0)
+    for point in range(points):
+        this, following = derivatives[point], derivatives[(point + 1) % points]
+        slope, magnitude = slopes[point >> 3][start:], magnitudes[point >> 3][start:]
+        bit = np.uint8(1 << (point & 7))
+        for x in range(len(this)):
+            a, b = this[x], following[x]
+            slope[x] |= bit if np.subtract(a, b) >= step else unset
+            magnitude[x] |= bit if np.subtract(abs(a), abs(b)) >= step else unset

@@ -19,8 +19,6 @@ POSITION_UNITS = 100_000  # per pixel, as scikit-image rounds offsets to five de
 SAMPLE_UNITS = 64  # per grey level
 _QUARTER = int16(50_000 - 2**16)  # of a grey level, in units of 5e-6, modulo 2**16
 
-Weights = tuple[int, ...] | np.ndarray
-
 
 def cell_weights(down: int, right: int) -> np.ndarray:
     """Return the multipliers for a position in the top left quarter of a cell.
@@ -60,7 +58,7 @@ def _mirror(mean: int16, u: int16, v: int16, uv: int16) -> tuple[int16, ...]:
 
 @kernel(forceinline=True)
 def _mirrored_samples(
-    upper: np.ndarray, lower: np.ndarray, x: int, weights: Weights
+    upper: np.ndarray, lower: np.ndarray, x: int, weights: tuple[int16, ...]
 ) -> tuple[tuple[int16, ...], tuple[int16, ...]]:
     """Return the coarse estimates of a cell's four samples, and their exact values."""
     falling_sum, falling = _sum_and_difference(int16(lower[x + 1]), int16(upper[x]))
@@ -109,23 +107,20 @@ def _sixty_fourths(coarse: int16, exact: int16) -> int16:
     return int16(16 * quarters + 2 * steps + min(max(excess, int16(-1)), int16(1)))
 
 
+@kernel(forceinline=True)
+def _in_registers(w: np.ndarray) -> tuple[int16, ...]:
+    """Read the weights once, so that a loop need not fear that its stores change them."""
+    return w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]
+
+
 @kernel
 def interpolate_floors(
     upper: np.ndarray, lower: np.ndarray, count: int, weights: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill four rows of ``out`` with the mirrored samples of ``count`` cells, rounded down."""
-    w = (
-        weights[0],
-        weights[1],
-        weights[2],
-        weights[3],
-        weights[4],
-        weights[5],
-        weights[6],
-        weights[7],
-    )
+    held = _in_registers(weights)
     for x in range(count):
-        coarse, exact = _mirrored_samples(upper, lower, x, w)
+        coarse, exact = _mirrored_samples(upper, lower, x, held)
         out[0, x], out[1, x] = _floor(coarse[0], exact[0]), _floor(coarse[1], exact[1])
         out[2, x], out[3, x] = _floor(coarse[2], exact[2]), _floor(coarse[3], exact[3])
 
@@ -135,18 +130,9 @@ def interpolate_finely(
     upper: np.ndarray, lower: np.ndarray, count: int, weights: np.ndarray, out: np.ndarray
 ) -> None:
     """Do the same in 64ths of a grey level, rounded to odd."""
-    w = (
-        weights[0],
-        weights[1],
-        weights[2],
-        weights[3],
-        weights[4],
-        weights[5],
-        weights[6],
-        weights[7],
-    )
+    held = _in_registers(weights)
     for x in range(count):
-        coarse, exact = _mirrored_samples(upper, lower, x, w)
+        coarse, exact = _mirrored_samples(upper, lower, x, held)
         out[0, x], out[1, x] = (
             _sixty_fourths(coarse[0], exact[0]),
             _sixty_fourths(coarse[1], exact[1]),

@@ -71,7 +71,7 @@ class Neighbourhood:
         """
         first, width, points = self._first(plane), plane.shape[1], len(self.steps)
         # A span also interpolates the rows around it, so it should be long beside them.
-        length = min(max(2**14, 8 * first), 2**22 // points, plane.size) | 64
+        length = min(max(2**15, 8 * first), 2**22 // points, plane.size) | 64
         block, samples = np.empty(points * length, np.int16), np.empty((4, _ROW), np.int16)
         for start in range(first, plane.size - first, length):
             stop = min(start + length, plane.size - first)
@@ -139,11 +139,19 @@ def _place(down: int, right: int) -> tuple[tuple[int, int], int, int, int]:
 def erode(frame: Frame, rows: int, columns: int) -> np.ndarray:
     """Mark with 1 the pixels that have so many rows and columns inside the mask on each side."""
     if frame.mask is None:
-        inside = np.zeros(frame.shape, np.uint8)
-        inside[rows:-rows, columns:-columns] = 1
-        return inside
+        interior = _remembered_interior if math.prod(frame.shape) <= 2**21 else _interior
+        return interior(frame.shape, rows, columns)
     box = np.ones((2 * rows + 1, 2 * columns + 1), np.uint8)
     return cv2.erode(frame.mask.view(np.uint8), box, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+
+
+def _interior(shape: tuple[int, int], rows: int, columns: int) -> np.ndarray:
+    inside = np.zeros(shape, np.uint8)
+    inside[rows:-rows, columns:-columns] = 1
+    return inside
+
+
+_remembered_interior = lru_cache(maxsize=16)(_interior)
 
 
 def _inside(frame: Frame, rows: int, columns: int) -> np.ndarray:

@@ -109,7 +109,7 @@ def _sum_squared_laplacian(pixels: np.ndarray, width: int, inside: np.ndarray) -
             around = right[x] + top[x] + left[x] + bottom[x]
             laplacian = np.int32(np.int16((np.int16(around) - 4 * centre[x]) * counted[x]))
             partial = np.add(partial, np.multiply(laplacian, laplacian))
-        total += partial
+        total += int(partial)
     return total
 
 
@@ -129,5 +129,6 @@ def _gradient_moments(pixels: np.ndarray, width: int, inside: np.ndarray) -> tup
             b = np.add(b, np.multiply(across, up))
             c = np.add(c, np.multiply(across, steepness))
             d = np.add(d, np.multiply(up, steepness))
-        stretch, shear, rightwards, upwards = stretch + a, shear + b, rightwards + c, upwards + d
+        stretch, shear = stretch + int(a), shear + int(b)
+        rightwards, upwards = rightwards + int(c), upwards + int(d)
     return stretch, shear, rightwards, upwards

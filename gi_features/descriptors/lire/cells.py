@@ -1,6 +1,10 @@
-"""Sums over a grid of cells, and the edge responses of a block's four quadrants."""
+"""Sums over a grid of cells, and the edge responses of a block's four quadrants.
+
+Boundaries and unmasked grids are cached, so treat them as read-only.
+"""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,20 +14,19 @@ _ROOT_2 = math.sqrt(2)
 
 
 def cell_sums(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Sum a uint8 or boolean image between ascending row and column boundaries.
+    """Sum a uint8 or boolean image between row and column boundaries that are evenly spread.
 
     The result keeps the image's channel axis, if it has one.
     """
     channels = image.shape[2:]
     sums = np.empty((len(rows) - 1, len(columns) - 1, *(channels or (1,))), np.int64)
     lines = image.view(np.uint8).reshape(len(image), -1)
-    width = lines.shape[1]
-    _sum_cells(
-        lines, rows, columns, np.zeros(width, np.uint32), np.zeros(width + 1, np.int64), sums
-    )
+    band = np.empty(lines.shape[1], np.uint16 if rows[-1] <= 256 * len(sums) else np.uint32)
+    _sum_cells(lines, rows, columns, band, np.zeros(band.size + 1, np.int64), sums)
     return sums if channels else sums[..., 0]
 
 
+@lru_cache(maxsize=256)
 def cuts(blocks: int, side: int, parts: int = 1) -> np.ndarray:
     """Return the boundaries of a line of blocks, each cut into ``parts``."""
     return np.arange(blocks * parts + 1) * side // parts
@@ -34,8 +37,13 @@ def whole_blocks(
 ) -> np.ndarray:
     """Tell which blocks, in a grid of that shape from the top left corner, lie inside the mask."""
     if mask is None:
-        return np.ones(shape, np.bool_)
+        return _all_blocks(shape)
     return cell_sums(mask, *map(cuts, shape, block)) == block[0] * block[1]
+
+
+@lru_cache(maxsize=16)
+def _all_blocks(shape: tuple[int, int]) -> np.ndarray:
+    return np.ones(shape, np.bool_)
 
 
 @kernel

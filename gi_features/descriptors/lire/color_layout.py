@@ -1,6 +1,7 @@
 """The MPEG-7 colour layout."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -61,15 +62,21 @@ class ColorLayout(LireDescriptor):
         return _quantize(coefficients) if self.quantize else coefficients
 
 
+@lru_cache(maxsize=16)
+def _grid(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the cells' row and column boundaries, and their areas, 1 for an empty one."""
+    rows, columns = ((np.arange(9) * side + 7) // 8 for side in (height, width))
+    return rows, columns, np.maximum(np.outer(np.diff(rows), np.diff(columns)), 1.0)
+
+
 def _cell_means(frame: Frame) -> np.ndarray:
-    rows, columns = ((np.arange(9) * side + 7) // 8 for side in frame.shape)
+    rows, columns, divisors = _grid(*frame.shape)
     planes = [frame.shared(lumas)[1], *chromas(frame)]
     if frame.mask is not None:
         planes = [plane * frame.mask.view(np.uint8) for plane in planes]
     sums = np.array([cell_sums(plane, rows, columns) for plane in planes])
     if frame.mask is None:
-        areas = (rows[1:, None] - rows[:-1, None]) * (columns[1:] - columns[:-1])
-        return sums / np.maximum(areas, 1)
+        return sums / divisors
     areas = cell_sums(frame.mask, rows, columns)
     overall = sums.sum(axis=(1, 2), keepdims=True) / areas.sum()
     return np.where(areas > 0, sums / np.maximum(areas, 1), overall)

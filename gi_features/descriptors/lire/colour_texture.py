@@ -19,7 +19,7 @@ class Blocks(NamedTuple):
     height: int
     width: int
     inside: np.ndarray  # rows x columns: whether the block counts
-    palette: np.ndarray  # rows x columns x 24
+    palette: tuple[np.ndarray, np.ndarray]  # from palette_weights
     cells: np.ndarray  # 4 rows x 4 columns: sums of luma
     luma: np.ndarray  # the frame's plane
 
@@ -54,8 +54,8 @@ def _raw_histogram(frame: Frame, kind: type[ColourTexture]) -> np.ndarray:
     histogram = np.zeros((kind.length // COLOURS, COLOURS))
     classes = np.zeros((*blocks.inside.shape, len(histogram)))
     kind().classify(blocks, classes)
-    _add_blocks(classes, blocks.palette, histogram)
-    return histogram.ravel() / (histogram.sum() or 1)
+    total = _add_blocks(classes.reshape(-1, len(histogram)), *blocks.palette, histogram)
+    return histogram.ravel() / (total or 1.0)
 
 
 def _blocks(frame: Frame, height: int, width: int) -> Blocks:
@@ -74,11 +74,17 @@ def _blocks(frame: Frame, height: int, width: int) -> Blocks:
 
 
 @kernel
-def _add_blocks(classes: np.ndarray, palette: np.ndarray, histogram: np.ndarray) -> None:
-    for row in range(classes.shape[0]):
-        for column in range(classes.shape[1]):
-            for texture in range(classes.shape[2]):
-                weight = classes[row, column, texture]
-                if weight > 0:
-                    for colour in range(COLOURS):
-                        histogram[texture, colour] += weight * palette[row, column, colour]
+def _add_blocks(
+    classes: np.ndarray, colours: np.ndarray, weights: np.ndarray, histogram: np.ndarray
+) -> float:
+    """Fill the histogram, and return its sum."""
+    for block in range(len(classes)):
+        for texture in range(len(histogram)):
+            share = classes[block, texture]
+            if share > 0:
+                for slot in range(9):
+                    histogram[texture, colours[block, slot]] += share * weights[block, slot]
+    total = 0.0
+    for value in histogram.flat:
+        total += value
+    return total

@@ -21,7 +21,8 @@ _LEVELS = (
 )
 _BOUNDS = level_bounds(np.tile(_LEVELS, (16, 1)))
 _LEAST_EDGE = 11
-_NO_EDGE, _OUTSIDE = 5, 6  # tallied after the five edge types
+_TYPES = 5
+_NO_EDGE, _OUTSIDE = 5, 6  # tallied after the edge types
 
 
 @dataclass
@@ -54,19 +55,22 @@ class EdgeHistogram(LireDescriptor):
             raise self._mask_too_small(f"whole block of {side}x{side} pixels")
         plane = frame.shared(lumas)[1]
         quadrants = cell_sums(plane, cuts(rows, side, 2), cuts(columns, side, 2))
-        tally = np.zeros((16, _OUTSIDE + 1))
-        _tally(quadrants, inside, side, height, width, tally)
-        counted = tally[:, :_OUTSIDE].sum(axis=1, keepdims=True)
-        shares = tally[:, :_NO_EDGE] / np.maximum(counted, 1)
-        if not self.quantize:
-            return shares.ravel()
-        shares[~tally.any(axis=1)] = 1
-        return nearest_level(shares.ravel(), _BOUNDS)
+        shares, tally = np.empty((16, _TYPES)), np.zeros((16, _OUTSIDE + 1))
+        blockless = 1.0 if self.quantize else 0.0  # the shares of a region with no block at all
+        _share_types(quadrants, inside, side, height, width, blockless, tally, shares)
+        return nearest_level(shares.ravel(), _BOUNDS) if self.quantize else shares.ravel()
 
 
 @kernel
-def _tally(
-    quadrants: np.ndarray, inside: np.ndarray, side: int, height: int, width: int, tally: np.ndarray
+def _share_types(
+    quadrants: np.ndarray,
+    inside: np.ndarray,
+    side: int,
+    height: int,
+    width: int,
+    blockless: float,
+    tally: np.ndarray,
+    shares: np.ndarray,
 ) -> None:
     scale = 4 / (side * side)
     for row in range(inside.shape[0]):
@@ -78,10 +82,17 @@ def _tally(
                 quadrants[2 * row + 1, 2 * column + 1] * scale,
             )
             kind, largest = 0, 0.0
-            for edge in range(5):
+            for edge in range(_TYPES):
                 if responses[edge] > largest:
                     kind, largest = edge, responses[edge]
             if largest < _LEAST_EDGE:
                 kind = _NO_EDGE
             region = 4 * int(4 * row * side / height) + int(4 * column * side / width)
             tally[region, kind if inside[row, column] else _OUTSIDE] += 1
+    for region in range(len(tally)):
+        counted = 0.0
+        for kind in range(_OUTSIDE):
+            counted += tally[region, kind]
+        vacant = 0.0 if tally[region, _OUTSIDE] else blockless
+        for kind in range(_TYPES):
+            shares[region, kind] = tally[region, kind] / counted if counted else vacant

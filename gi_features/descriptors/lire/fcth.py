@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -53,9 +54,12 @@ class FCTH(ColourTexture):
 
     def classify(self, blocks: Blocks, classes: np.ndarray) -> None:
         """Weigh the texture classes of each block."""
-        rows, columns = cuts(1, blocks.height, 4), cuts(1, blocks.width, 4)
-        areas = (rows[1:, None] - rows[:-1, None]) * (columns[1:] - columns[:-1])
-        _classify(blocks.cells, areas, blocks.inside, classes)
+        _classify(blocks.cells, _cell_areas(blocks.height, blocks.width), blocks.inside, classes)
+
+
+@lru_cache(maxsize=16)
+def _cell_areas(height: int, width: int) -> np.ndarray:
+    return np.outer(np.diff(cuts(1, height, 4)), np.diff(cuts(1, width, 4))).astype(np.float64)
 
 
 @kernel
@@ -75,7 +79,11 @@ def _classify(
                 top_bottom += _wrapped_square(-a - b + c + d)
                 left_right += _wrapped_square(a - b + c - d)
                 diagonal += _wrapped_square(-a + b + c - d)
-            high = _highness(diagonal, 90), _highness(left_right, 90), _highness(top_bottom, 80)
+            high = (
+                _highness(diagonal, 90.0),
+                _highness(left_right, 90.0),
+                _highness(top_bottom, 80.0),
+            )
             for texture in range(8):
                 classes[row, column, texture] = min(
                     high[0] if texture & 4 else 1 - high[0],
@@ -90,8 +98,8 @@ def _wrapped_square(detail: float) -> int:
     return wrapped * wrapped
 
 
-@kernel(inline="always")
-def _highness(squares: int, full: int) -> float:
+@kernel
+def _highness(squares: int, full: float) -> float:
     if squares <= 4 * 20 * 20:
         return 0.0
     return min((math.sqrt(squares / 4) - 20) / (full - 20), 1.0)

@@ -9,14 +9,13 @@ import numpy as np
 
 from gi_features._jit import kernel
 from gi_features.descriptors.lire.arctangent import arctangent
-from gi_features.descriptors.lire.base import LireDescriptor
+from gi_features.descriptors.lire.base import LireDescriptor, mask_bytes
 from gi_features.descriptors.lire.planes import linear_grey
 from gi_features.preprocess.frame import Frame
 
 _REGIONS, _BINS = 21, 30
 _LEAST_STRENGTH = 3600
 _NEIGHBOURHOOD = np.ones((5, 5), np.uint8)  # all that decides whether its centre is an edge
-_EVERYWHERE = np.empty((0, 0), np.uint8)
 
 
 @dataclass
@@ -41,18 +40,27 @@ class PHOG(LireDescriptor):
 
     def compute(self, frame: Frame) -> np.ndarray:
         """Return the orientations of each region in turn."""
-        usable = _EVERYWHERE
+        usable = mask_bytes(frame)
         if frame.mask is not None:
-            usable = cv2.erode(frame.mask.view(np.uint8), _NEIGHBOURHOOD)
+            usable = cv2.erode(usable, _NEIGHBOURHOOD)
             if not usable[1:-1, 1:-1].any():
                 raise self._mask_too_small("whole neighbourhood of 5x5 pixels")
         # Going column by column makes the sums round as LIRE's do, which settles whether a
         # region's peak reads 14 or 15.
         votes = _count_votes(cv2.transpose(linear_grey(frame.rgb)), usable)
         if self.quantize:
-            peaks = votes.max(axis=1, keepdims=True)
-            votes = np.floor(15 * votes / np.where(peaks > 0, peaks, 1))
+            _quantize(votes)
         return votes.ravel()
+
+
+@kernel
+def _quantize(votes: np.ndarray) -> None:
+    for region in range(len(votes)):
+        peak = 0.0
+        for orientation in range(_BINS):
+            peak = max(peak, votes[region, orientation])
+        for orientation in range(_BINS if peak else 0):
+            votes[region, orientation] = int(15 * votes[region, orientation] / peak)
 
 
 def _count_votes(columns: np.ndarray, usable: np.ndarray) -> np.ndarray:

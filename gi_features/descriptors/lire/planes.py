@@ -1,7 +1,4 @@
-"""LIRE's greys and chroma, exact for every colour.
-
-A floor follows each floating-point formula, so the order of its operations must stay as it is.
-"""
+"""LIRE's greys and chroma, exact for every colour."""
 
 import numpy as np
 
@@ -26,7 +23,7 @@ def chromas(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
 def linear_grey(rgb: np.ndarray) -> np.ndarray:
     """Return ICC luminance with the sRGB gamma removed, as Java converts colour to grey."""
     plane = np.empty(rgb.shape[:2], np.uint8)
-    _fill_linear_grey(rgb.ravel(), _GREEN_RED_TERMS, plane.ravel())
+    _fill_linear_grey(rgb.ravel(), plane.ravel())
     return plane
 
 
@@ -42,6 +39,7 @@ def colour_at(samples: np.ndarray, pixel: int) -> tuple:
 
 @kernel
 def _fill_lumas(samples: np.ndarray, full: np.ndarray, studio: np.ndarray) -> None:
+    # Rounding decides the floor for many colours, so each sum keeps LIRE's order.
     for pixel in range(full.size):
         red, green, blue = colour_at(samples, pixel)
         r, g, b = 0.299 * red, 0.587 * green, 0.114 * blue
@@ -50,47 +48,51 @@ def _fill_lumas(samples: np.ndarray, full: np.ndarray, studio: np.ndarray) -> No
 
 
 # With 24 fraction bits, these weights give the floating-point result for every colour.
-_CB_RED, _CB_GREEN = (round(224 * 0.564 / 256 * share * 2**24) for share in (0.299, 0.587))
-_CR_GREEN, _CR_BLUE = (round(224 * 0.713 / 256 * share * 2**24) for share in (0.587, 0.114))
+_CB_RED, _CB_GREEN = np.rint(224 * 0.564 * 2**16 * np.array([0.299, 0.587])).astype(np.int32)
+_CR_GREEN, _CR_BLUE = np.rint(224 * 0.713 * 2**16 * np.array([0.587, 0.114])).astype(np.int32)
 _CENTRE = round(128.5 * 2**24)
 
 
 @kernel
 def _fill_chromas(samples: np.ndarray, cb: np.ndarray, cr: np.ndarray) -> None:
+    # NumPy's functions keep 32 bits, where Numba's operators would widen the lanes to 64.
     for pixel in range(cb.size):
         red, green, blue = colour_at(samples, pixel)
         r, g, b = np.int32(red), np.int32(green), np.int32(blue)
-        cb[pixel] = np.uint32(_CB_RED * (b - r) + _CB_GREEN * (b - g) + _CENTRE) >> 24
-        cr[pixel] = np.uint32(_CR_GREEN * (r - g) + _CR_BLUE * (r - b) + _CENTRE) >> 24
+        b_r, b_g, r_g = np.subtract(b, r), np.subtract(b, g), np.subtract(r, g)
+        bluer = np.add(np.multiply(_CB_RED, b_r), np.multiply(_CB_GREEN, b_g))
+        redder = np.subtract(np.multiply(_CR_GREEN, r_g), np.multiply(_CR_BLUE, b_r))
+        cb[pixel] = np.uint32(bluer + _CENTRE) >> 24
+        cr[pixel] = np.uint32(redder + _CENTRE) >> 24
 
 
-def _linear_light() -> np.ndarray:
-    """Decode each 8-bit sRGB value to 16 bits through the ICC profile's table of 1,024."""
+def _luminance_terms() -> np.ndarray:
+    """Tabulate what each value of R, G and B adds to the grey level, with 24 fraction bits."""
     encoded = np.arange(1024) / 1023
     curve = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
-    table = np.floor(65535 * curve + 0.5)
-    return np.floor(np.interp(np.arange(256) * 1023 / 255, np.arange(1024), table) + 0.5)
+    profile = np.floor(65535 * curve + 0.5)
+    light = np.floor(np.interp(np.arange(256) * 1023 / 255, np.arange(1024), profile) + 0.5)
+    terms = np.rint(np.outer([14574, 46992, 3971], light) / 65536 / 257 * 2**24)
+    terms[0] += 2**23
+    # Java's float32 steps round 29 colours the other way. These are the least changes, found by
+    # integer programming, that carry those colours across their step and no others.
+    nudges = (
+        {12: 2, 32: -36, 43: -24, 69: -30, 114: -13, 122: -93, 210: 54},
+        {58: -10, 87: -1, 112: 45, 187: -15, 189: -124, 193: 18, 210: -107, 213: -79, 240: -7,
+         249: 71},
+        {6: -50, 18: 2, 30: 113, 44: -22, 61: -40, 62: -16, 64: -46, 119: -21, 147: -66, 151: -48,
+         173: -109, 229: 5},
+    )  # fmt: skip
+    for channel, changes in zip(terms, nudges, strict=True):
+        channel[list(changes)] += list(changes.values())
+    return terms.astype(np.uint32)
 
 
-_WEIGHTED_LIGHT = np.array([[14574], [46992], [3971]]) / 65536
-_HEADROOM = 65535 / 32768
-_EXACT_TERMS = _WEIGHTED_LIGHT / _HEADROOM * (_linear_light() / 65535).astype(np.float32)
-# The same terms in grey levels with 24 fraction bits. Their sum settles the level unless it lies
-# within _DOUBT of a step; the offset rounds it, and moves that band to just above the step.
-_DOUBT = 260
-_FIXED_TERMS = np.rint(_WEIGHTED_LIGHT * _linear_light() / 257 * 2**24).astype(np.uint32)
-_FIXED_TERMS[0] += 2**23 + _DOUBT
-_GREEN_RED_TERMS = np.add.outer(_FIXED_TERMS[1], _FIXED_TERMS[0]).ravel()
+_LUMINANCE = _luminance_terms()
 
 
 @kernel
-def _fill_linear_grey(samples: np.ndarray, green_red: np.ndarray, plane: np.ndarray) -> None:
+def _fill_linear_grey(samples: np.ndarray, plane: np.ndarray) -> None:
     for pixel in range(plane.size):
         red, green, blue = colour_at(samples, pixel)
-        fixed = np.uint32(green_red[np.uint16(green << 8 | red)] + _FIXED_TERMS[2, blue])
-        plane[pixel] = fixed >> 24
-        if fixed & 0xFFFFFF < 2 * _DOUBT:
-            red, green, blue = colour_at(samples, pixel)  # read again, to spare the usual path
-            light = _EXACT_TERMS[0, red] + _EXACT_TERMS[1, green] + _EXACT_TERMS[2, blue]
-            light = np.float32(np.float32(light) * _HEADROOM)
-            plane[pixel] = (np.int64(65535.0 * light + 0.5) + 128) // 257
+        plane[pixel] = (_LUMINANCE[0, red] + _LUMINANCE[1, green] + _LUMINANCE[2, blue]) >> 24

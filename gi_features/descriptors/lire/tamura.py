@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar
 
-import cv2
 import numpy as np
 
 from gi_features._jit import kernel
-from gi_features.descriptors.lire.base import LireDescriptor
+from gi_features.descriptors.lire.base import LireDescriptor, mask_bytes
 from gi_features.descriptors.lire.planes import linear_grey
 from gi_features.errors import InputError
 from gi_features.preprocess.frame import Frame
 
 _THUMBNAIL = 64
 _BEFORE, _AFTER = 4, 15  # how far the coarseness windows reach from their pixel
+_SPAN = _BEFORE + 1 + _AFTER
+_OUTSIDE = 2**20  # more than the sum of any window that is inside
 _DIRECTIONS = 16
 # The slopes at which a direction passes into the next bin, 0.2 radians on.
 _SLOPES = np.tan(0.2 * np.arange(1, _DIRECTIONS) - math.pi / 2)
@@ -47,19 +48,16 @@ class LireTamura(LireDescriptor):
 
     def compute(self, frame: Frame) -> np.ndarray:
         """Return coarseness, contrast and the direction counts."""
-        grey, outside = self._thumbnail(frame)
+        thumbnail = self._thumbnail(frame)
         values = np.zeros(self.length)
-        _measure(grey, _padded_integral(grey), _padded_integral(outside), values)
-        if frame.mask is not None and not values[2:].any():
+        values[1] = _contrast(thumbnail)
+        integral = np.zeros([side + _SPAN for side in thumbnail.shape], np.int64)
+        if not _measure(thumbnail, integral, values) and frame.mask is not None:
             raise self._mask_too_small(f"3x3 neighbourhood at a longer side of {_THUMBNAIL} pixels")
-        inside = grey[outside == 0]
-        squares = np.square(inside - inside.sum() / inside.size)
-        if variance := squares.sum() / inside.size:
-            values[1] = variance**0.5 / (np.square(squares).sum() / variance**2) ** 0.25
         return values
 
-    def _thumbnail(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-        """Return the grey thumbnail, and 1 where it draws on a pixel outside the mask."""
+    def _thumbnail(self, frame: Frame) -> np.ndarray:
+        """Return the grey thumbnail, with ``_OUTSIDE`` where it draws on a masked pixel."""
         height, width = frame.shape
         scale = _THUMBNAIL / max(height, width)
         shape = int(height * scale), int(width * scale)
@@ -71,12 +69,9 @@ class LireTamura(LireDescriptor):
         (rows, down), (columns, across) = map(_taps, frame.shape, shape)
         taps = np.empty((len(rows), len(columns), 3), np.uint8)
         _gather(frame.rgb, rows, columns, taps)
-        grey = np.empty(shape, np.uint8)
-        _blend(linear_grey(taps), down, across, grey)
-        if frame.mask is None:
-            return grey, np.zeros(shape, np.uint8)
-        inside = (frame.mask[rows[::2]] & frame.mask[rows[1::2]]).take(columns, axis=1)
-        return grey, (~(inside[:, ::2] & inside[:, 1::2])).view(np.uint8)
+        thumbnail = np.empty(shape, np.int64)
+        _blend(linear_grey(taps), mask_bytes(frame), rows, columns, down, across, thumbnail)
+        return thumbnail
 
 
 @lru_cache(maxsize=64)
@@ -91,11 +86,6 @@ def _taps(source: int, target: int) -> tuple[np.ndarray, np.ndarray]:
     return taps.ravel().astype(np.uint32), (positions >> 24) % 256
 
 
-def _padded_integral(plane: np.ndarray) -> np.ndarray:
-    margins = (_BEFORE, _AFTER) * 2
-    return cv2.integral(cv2.copyMakeBorder(plane, *margins, cv2.BORDER_REPLICATE))
-
-
 @kernel
 def _gather(rgb: np.ndarray, rows: np.ndarray, columns: np.ndarray, taps: np.ndarray) -> None:
     for y in range(rows.size):
@@ -106,51 +96,91 @@ def _gather(rgb: np.ndarray, rows: np.ndarray, columns: np.ndarray, taps: np.nda
 
 
 @kernel
-def _blend(taps: np.ndarray, down: np.ndarray, across: np.ndarray, grey: np.ndarray) -> None:
+def _blend(
+    taps: np.ndarray,
+    mask: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    down: np.ndarray,
+    across: np.ndarray,
+    thumbnail: np.ndarray,
+) -> None:
     for y in range(down.size):
         for x in range(across.size):
-            u, v = across[x], down[y]
-            upper = taps[2 * y, 2 * x] * (256 - u) + taps[2 * y, 2 * x + 1] * u
-            lower = taps[2 * y + 1, 2 * x] * (256 - u) + taps[2 * y + 1, 2 * x + 1] * u
-            grey[y, x] = (upper * (256 - v) + lower * v + 32768) >> 16
+            total, inside = 32768, 1
+            for corner in range(4):
+                i, j = np.uint64(2 * y + corner // 2), np.uint64(2 * x + corner % 2)
+                vertical = down[y] if corner // 2 else 256 - down[y]
+                total += taps[i, j] * vertical * (across[x] if corner % 2 else 256 - across[x])
+                if mask.size:
+                    inside &= mask[rows[i], columns[j]]
+            thumbnail[y, x] = total >> 16 if inside else _OUTSIDE
 
 
 @kernel
-def _measure(grey: np.ndarray, sums: np.ndarray, outside: np.ndarray, values: np.ndarray) -> None:
-    """Write coarseness and the direction counts, given the padded integrals."""
-    height, width = grey.shape
-    interior = scored = coarse = 0
+def _contrast(thumbnail: np.ndarray) -> float:
+    count = total = 0
+    for grey in thumbnail.flat:
+        if grey != _OUTSIDE:
+            count += 1
+            total += grey
+    squares = fourths = 0.0
+    for grey in thumbnail.flat:
+        if grey != _OUTSIDE:
+            square = (grey - total / count) * (grey - total / count)
+            squares += square
+            fourths += square * square
+    return squares / count / math.sqrt(math.sqrt(fourths)) if squares else 0.0
+
+
+@kernel
+def _measure(thumbnail: np.ndarray, integral: np.ndarray, values: np.ndarray) -> int:
+    """Write coarseness and the direction counts; return how many pixels gave a direction."""
+    height, width = thumbnail.shape
+    for y in range(height + _SPAN - 1):
+        line, running = min(max(y - _BEFORE, 0), height - 1), 0
+        for x in range(width + _SPAN - 1):
+            running += thumbnail[np.uint64(line), np.uint64(min(max(x - _BEFORE, 0), width - 1))]
+            integral[y + 1, x + 1] = integral[y, x + 1] + running
+
+    directed = scored = coarse = 0
     for y in range(1, height - 1):
         for x in range(1, width - 1):
-            interior += 1
-            if _window(outside, y - 1, x - 1, 3, 3):
+            if _window(integral, y - 1, x - 1, (3, 3)) >= _OUTSIDE:
                 continue
-            if not _window(outside, y - _BEFORE, x - _BEFORE, 20, 20):
+            directed += 1
+            if _window(integral, y - _BEFORE, x - _BEFORE, (_SPAN, _SPAN)) < _OUTSIDE:
                 scored += 1
-                coarse += _change(sums, y, x, 16, 2) > 4 * _change(sums, y, x, 4, 1)
-            across = _window(sums, y - 1, x + 1, 3, 1) - _window(sums, y - 1, x - 1, 3, 1)
-            down = _window(sums, y + 1, x - 1, 1, 3) - _window(sums, y - 1, x - 1, 1, 3)
+                coarse += _change(integral, y, x, (16, 2)) > 4 * _change(integral, y, x, (4, 1))
+            across = _window(integral, y - 1, x + 1, (3, 1)) - _window(
+                integral, y - 1, x - 1, (3, 1)
+            )
+            down = _window(integral, y + 1, x - 1, (1, 3)) - _window(integral, y - 1, x - 1, (1, 3))
             slope = across / down  # infinite or NaN where down is 0, which gives LIRE's bins
             direction = 0
-            for bound in range(_DIRECTIONS - 1):
-                direction += slope > _SLOPES[bound]
-            values[2 + direction] += 1
-    values[0] = (2 * interior + 2 * coarse * interior / max(scored, 1)) / grey.size
+            for step in (8, 4, 2, 1):
+                direction += step * (slope > _SLOPES[np.uint64(direction + step - 1)])
+            values[np.uint64(2 + direction)] += 1
+    interior = max(height - 2, 0) * max(width - 2, 0)
+    values[0] = (2 * interior + 2 * coarse * interior / max(scored, 1)) / thumbnail.size
+    return directed
 
 
 @kernel
-def _window(integral: np.ndarray, y: int, x: int, height: int, width: int) -> int:
-    top, bottom = np.uint64(y + _BEFORE), np.uint64(y + _BEFORE + height)
-    left, right = np.uint64(x + _BEFORE), np.uint64(x + _BEFORE + width)
+def _window(integral: np.ndarray, y: int, x: int, shape: tuple[int, int]) -> int:
+    """Sum the window whose top left pixel is at y, x of the thumbnail."""
+    top, bottom = np.uint64(y + _BEFORE), np.uint64(y + _BEFORE + shape[0])
+    left, right = np.uint64(x + _BEFORE), np.uint64(x + _BEFORE + shape[1])
     right_part = integral[bottom, right] - integral[top, right]
     return right_part - integral[bottom, left] + integral[top, left]
 
 
 @kernel
-def _change(sums: np.ndarray, y: int, x: int, side: int, shift: int) -> int:
+def _change(integral: np.ndarray, y: int, x: int, scale: tuple[int, int]) -> int:
     """Return the larger of the horizontal and vertical difference between shifted windows."""
-    right = _window(sums, y - shift, x, side, side)
-    left = _window(sums, y - shift, x - 2 * shift, side, side)
-    lower = _window(sums, y, x - shift, side, side)
-    upper = _window(sums, y - 2 * shift, x - shift, side, side)
+    side, shift = scale
+    right = _window(integral, y - shift, x, (side, side))
+    left = _window(integral, y - shift, x - 2 * shift, (side, side))
+    lower = _window(integral, y, x - shift, (side, side))
+    upper = _window(integral, y - 2 * shift, x - shift, (side, side))
     return max(abs(right - left), abs(lower - upper))

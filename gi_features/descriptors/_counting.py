@@ -33,26 +33,6 @@ def whole_numbers(setting: object) -> list[int]:
     return list(dict.fromkeys(np.ravel(np.asarray(setting)).tolist()))
 
 
-def plane_histogram(frame: Frame, name: str) -> np.ndarray:
-    """Count the 256 values of a plane inside the mask; call it through ``frame.shared``."""
-    return count_codes(frame.plane(name).ravel(), inside_flags(frame).ravel(), 256)
-
-
-def color_codes(frame: Frame, planes: list[str], bins: list[int]) -> np.ndarray:
-    """Number each pixel's cell, as uint16, when three planes are cut into equal bins."""
-    first, second, third = (frame.plane(name).ravel() for name in planes)
-    codes = np.empty(frame.shape, np.uint16)
-    _color_codes(first, second, third, bins[0], bins[1], bins[2], codes.ravel())
-    return codes
-
-
-def count_codes(codes: np.ndarray, weights: np.ndarray, length: int) -> np.ndarray:
-    """Sum flat uint8 weights by code, like a fast ``np.bincount``. Codes must be below length."""
-    lanes = np.zeros((4, length), np.int64)
-    add_codes(codes, weights, lanes)
-    return lanes.sum(axis=0)
-
-
 @kernel
 def add_codes(codes: np.ndarray, weights: np.ndarray, lanes: np.ndarray) -> None:
     """Add weights to four histograms in turn, so that a run of one code does not stall."""
@@ -64,16 +44,10 @@ def add_codes(codes: np.ndarray, weights: np.ndarray, lanes: np.ndarray) -> None
 
 
 @kernel
-def _color_codes(
-    first: np.ndarray,
-    second: np.ndarray,
-    third: np.ndarray,
-    first_bins: int,
-    second_bins: int,
-    third_bins: int,
-    codes: np.ndarray,
-) -> None:
+def color_codes(pixels: np.ndarray, bins: np.ndarray, codes: np.ndarray) -> None:
+    """Number the cell of each flat triple of values, with the three channels cut into bins."""
+    first_bins, second_bins, third_bins = bins[0], bins[1], bins[2]
     for index in range(codes.size):
-        code = np.uint16(first[index] * first_bins) >> 8
-        code = code * second_bins + (np.uint16(second[index] * second_bins) >> 8)
-        codes[index] = code * third_bins + (np.uint16(third[index] * third_bins) >> 8)
+        code = np.uint16(pixels[3 * index] * first_bins) >> 8
+        code = code * second_bins + (np.uint16(pixels[3 * index + 1] * second_bins) >> 8)
+        codes[index] = code * third_bins + (np.uint16(pixels[3 * index + 2] * third_bins) >> 8)

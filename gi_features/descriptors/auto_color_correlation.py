@@ -10,7 +10,6 @@ import numpy as np
 from gi_features._jit import kernel
 from gi_features.descriptors._counting import add_codes, color_codes, no_room, whole_numbers
 from gi_features.descriptors.base import Descriptor
-from gi_features.preprocess.color import plane_names
 from gi_features.preprocess.frame import Frame
 
 _OUTSIDE = 255
@@ -64,7 +63,8 @@ class AutoColorCorrelation(Descriptor):
         distances, bins = whole_numbers(self.distances), int(self.bins)
         margin = max(distances)
         padded = np.full(np.add(frame.shape, 2 * margin), _OUTSIDE, np.uint8)
-        codes = color_codes(frame, plane_names("rgb"), [bins] * 3)
+        codes = np.empty(frame.shape, np.uint16)
+        color_codes(frame.rgb.ravel(), np.full(3, bins, np.uint16), codes.ravel())
         inside = True if frame.mask is None else frame.mask
         np.copyto(padded[margin:-margin, margin:-margin], codes, "unsafe", inside)
         width, shares = padded.shape[1], []

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import cv2
 import numpy as np
 
 from gi_features.descriptors._cooccurrence import ANGLES, STATISTICS, count_pairs, pair_statistics
@@ -184,5 +185,6 @@ def cooccurrence_matrices(
     )
     matrices = counts.reshape(*counts.shape[:2], levels, levels)
     if symmetric:
-        matrices = matrices + matrices.swapaxes(2, 3)
+        for matrix in matrices.reshape(-1, levels, levels).view(np.int32):
+            matrix += cv2.transpose(matrix)  # several times faster than adding a strided view
     return matrices / matrices.sum(axis=(2, 3), keepdims=True) if normalize else matrices

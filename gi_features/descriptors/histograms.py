@@ -6,19 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
-from gi_features.descriptors._counting import (
-    color_codes,
-    count_codes,
-    inside_flags,
-    plane_histogram,
-)
+from gi_features._jit import kernel
+from gi_features.descriptors._counting import add_codes, color_codes, inside_flags
 from gi_features.descriptors.base import Descriptor
-from gi_features.preprocess.color import plane_names
 from gi_features.preprocess.frame import Frame
 
 _MAX_CELLS = 32**3
+_CHUNK = 2**16  # pixels converted and counted at a time, to stay in the cache
 
 
 @dataclass
@@ -46,20 +43,31 @@ class _ColorHistogram(Descriptor):
         return list(itertools.chain(*names))
 
     def compute(self, frame: Frame) -> np.ndarray:
-        planes, bins = plane_names(self.space), self._bins()
-        if self.joint:
-            codes = color_codes(frame, planes, bins)
-            counts = count_codes(codes.ravel(), inside_flags(frame).ravel(), math.prod(bins))
-            return counts / counts.sum()
-        shares = []
-        for plane, length in zip(planes, bins, strict=True):
-            counts = frame.shared(plane_histogram, plane)
-            shares.append(np.bincount(np.arange(256) * length >> 8, counts) / counts.sum())
-        return np.concatenate(shares)
+        bins, flags = np.array(self._bins()), inside_flags(frame).ravel()
+        cuts = [bins] if self.joint else np.diag(bins - 1) + 1  # one bin for the other channels
+        tallies = [np.zeros((4, cut.prod()), np.int64) for cut in cuts]
+        rgb, codes = frame.rgb.reshape(1, -1, 3), np.empty(1024, np.uint16)
+        for start in range(0, flags.size, _CHUNK):
+            pixels = rgb[:, start : start + _CHUNK]
+            if self.space == "hsv":
+                pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV_FULL)
+            for cut, lanes in zip(cuts, tallies, strict=True):
+                _count_colors(pixels.ravel(), flags[start:], cut.astype(np.uint16), codes, lanes)
+        return np.concatenate([lanes.sum(axis=0) / lanes.sum() for lanes in tallies])
 
     def _bins(self) -> list[int]:
         bins = np.ravel(self.bins).tolist()
         return bins * (3 // len(bins))
+
+
+@kernel
+def _count_colors(
+    pixels: np.ndarray, flags: np.ndarray, bins: np.ndarray, codes: np.ndarray, lanes: np.ndarray
+) -> None:
+    for start in range(0, pixels.size // 3, codes.size):
+        found = codes[: pixels.size // 3 - start]
+        color_codes(pixels[3 * start :], bins, found)
+        add_codes(found, flags[start:], lanes)
 
 
 @dataclass

@@ -96,3 +96,12 @@ def test_auto_correlation_at_its_limits(rng):
 def test_refusals(name, options, message):
     with pytest.raises(gi.InputError, match=message):
         gi.describe(np.zeros((9, 9, 3), np.uint8), name, **options)
+
+
+def test_a_large_bright_image_is_counted_in_full(rng):
+    rgb, mask = noise(rng, (301, 299, 3)) | 254, holed_oval((301, 299))
+    shares = gi.describe(rgb, "rgb_histogram", bins=256, joint=False, mask=mask)
+    np.testing.assert_allclose(shares[255::256], (rgb[mask] == 255).mean(axis=0))
+    moments = gi.describe(rgb, "color_moments", channels="rgb", mask=mask)
+    np.testing.assert_allclose(moments[1::3], rgb[mask].std(axis=0))
+    assert np.abs(moments[2::3]).max() < 0.5

@@ -7,10 +7,9 @@ from gi_features._jit import kernel
 from gi_features.preprocess.insets import Box
 
 _CELL = 4  # columns whose stroke edges are counted together
-_INK = 170  # the least green value of a letter
+_INK = 140  # the least green value of a letter
 _CONTRAST = 32
-_LETTER_GAP = np.ones((1, 5), np.uint8)
-_SHORTEST_WORD = np.ones((3, 5), np.uint8)
+_LETTER = np.ones((3, 5), np.uint8)
 
 
 def find_captions(rgb: np.ndarray) -> list[Box]:
@@ -24,15 +23,17 @@ def find_captions(rgb: np.ndarray) -> list[Box]:
     if min(rows, cells) < 8:
         return []
     green = np.empty((rows, cells * _CELL), np.uint8)
-    edges = np.zeros((rows, cells), np.uint8)
+    edges = np.empty((rows, cells), np.uint8)
     _count_stroke_edges(rgb.reshape(len(rgb), -1), row_step, column_step, green, edges)
-    words = cv2.morphologyEx(edges, cv2.MORPH_CLOSE, _LETTER_GAP)
-    words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _SHORTEST_WORD)
+    if cv2.countNonZero(edges) < 12:  # four strokes over three rows
+        return []
+    # Close the gaps between letters; what is left of them after a further erosion is a word's core.
+    words = cv2.erode(cv2.dilate(edges, _LETTER), _LETTER, iterations=2)
     outlines = cv2.findContours(words, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not outlines:
         return []
     clusters = np.array([cv2.boundingRect(outline) for outline in outlines])
-    lines = np.empty((2 * len(clusters), 4), np.int64)
+    lines = np.empty_like(clusters)
     cell = _CELL * column_step
     return [
         (left * cell, top * row_step, right * cell, bottom * row_step)
@@ -49,6 +50,7 @@ def _count_stroke_edges(
     sides = np.zeros(width, np.uint8)  # 1 where ink begins, 2 where it ends
     upright = np.zeros(width + 1, np.uint8)
     starts = np.empty(width, np.uint8)  # an edge that is two pixels wide counts once
+    fours = starts.view(np.uint32)
     for y in range(green.shape[0]):
         source, line = rows[y * row_step], green[y]
         if column_step == 1:  # a known stride vectorises
@@ -58,18 +60,17 @@ def _count_stroke_edges(
             for x in range(width):
                 line[x] = source[np.uint64(3 * column_step * x + 1)]
         for x in range(width - 2):
-            before, after = np.int16(line[x]), np.int16(line[x + 2])
-            begins = (after >= _INK) & (np.int16(after - before) >= _CONTRAST)
-            ends = (before >= _INK) & (np.int16(before - after) >= _CONTRAST)
-            side = np.uint8(begins + 2 * ends)
+            before, after = line[x], line[x + 2]
+            light, dark = max(before, after), min(before, after)
+            sharp = (light >= np.uint8(_INK)) & (np.uint8(light - dark) >= np.uint8(_CONTRAST))
+            side = (np.uint8(1) if after > before else np.uint8(2)) if sharp else np.uint8(0)
             upright[x + 1] = side & sides[x]
             sides[x] = side
         for x in range(width):
-            starts[x] = np.uint8(upright[x + 1] & ~upright[x]) != 0
+            starts[x] = np.uint8(upright[x + 1] & ~upright[x]) != np.uint8(0)
         counts = edges[y]
         for cell in range(len(counts)):
-            x = _CELL * cell
-            counts[cell] = starts[x] + starts[x + 1] + starts[x + 2] + starts[x + 3]
+            counts[cell] = np.uint32(fours[cell] * np.uint32(0x01010101)) >> 24  # sums the bytes
 
 
 @kernel
@@ -81,6 +82,11 @@ def _pick_lines(
     per_row = np.empty(rows, np.int64)
     clear = 0
     for i in range(len(clusters)):
+        for axis in range(2):  # grow the core back
+            reach, start = 2 - axis, clusters[i, axis]
+            stop = min(start + clusters[i, axis + 2] + reach, edges.shape[1 - axis])
+            clusters[i, axis] = max(0, start - reach)
+            clusters[i, axis + 2] = stop - clusters[i, axis]
         left, right = clusters[i, 0], clusters[i, 0] + clusters[i, 2]
         top, bottom = _busiest_band(edges, left, right, clusters[i, 1], clusters[i, 3], per_row)
         tall = bottom - top
@@ -117,6 +123,7 @@ def _pick_lines(
         lines[clear, 0], lines[clear, 1] = left - pad, top - 1 - pad
         lines[clear, 2], lines[clear, 3] = right + pad, bottom + pad
         clear += 1
+        clusters[i, 2] = 0  # done with
     found = clear
     for i in range(len(clusters)):
         x, y, width, height = clusters[i, 0], clusters[i, 1], clusters[i, 2], clusters[i, 3]

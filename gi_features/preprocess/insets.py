@@ -9,6 +9,7 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom, all inclusive
 
 _FLAT = 6  # neighbouring samples of one painted colour differ by no more than this
 _SAME_PAINT = 14
+_STEP = 6  # across an inset's edge; a shadow fades more slowly
 _BRIDGE = np.ones((3, 3), np.uint8)
 _LEAST_SIDE = 5  # samples
 # A round lumen hugs two straight edges for at most 20 samples in all.
@@ -20,7 +21,7 @@ def find_painted_insets(samples: np.ndarray, lit: np.ndarray) -> list[Box]:
     tally = np.zeros((512, 4), np.int32)
     _tally_flat_colours(samples, lit, tally)
     counts = tally[:, 3]
-    common = np.flatnonzero(counts > 0.004 * lit.size)
+    (common,) = (counts > lit.size // 250).nonzero()
     boxes = []
     for index in sorted(common, key=lambda index: -counts[index])[:4]:
         paint = tally[index, :3] / counts[index]
@@ -48,15 +49,13 @@ def _has_sharp_edges(
     return cv2.countNonZero(alike) - width * height < 0.4 * (alike.size - width * height)
 
 
-def find_notches(grades: np.ndarray) -> list[Box]:
-    """Find the upright rectangles that black insets cut out of the tissue near the frame's edge.
+def find_notches(tissue: np.ndarray, lit: np.ndarray, peaks: np.ndarray) -> list[Box]:
+    """Find the upright, mostly unlit rectangles that are cut out of the tissue near the edge.
 
-    A black inset runs into the border, so all that shows of it is one square corner. ``grades``
-    is 0 for black, 1 for dark grey, which may be the inset's frame or tissue, and 2 for tissue.
+    A black inset runs into the border, so all that shows of it is one square corner.
     """
     boxes = np.empty((64, 4), np.int64)
-    found = _find_corners(grades >> 1, grades, boxes)
-    return [tuple(box) for box in boxes[:found].tolist()]
+    return [tuple(box) for box in boxes[: _find_corners(tissue, lit, peaks, boxes)].tolist()]
 
 
 @kernel
@@ -80,7 +79,7 @@ def _tally_flat_colours(samples: np.ndarray, lit: np.ndarray, tally: np.ndarray)
 
 
 @kernel
-def _find_corners(tissue: np.ndarray, grades: np.ndarray, boxes: np.ndarray) -> int:
+def _find_corners(tissue: np.ndarray, lit: np.ndarray, peaks: np.ndarray, boxes: np.ndarray) -> int:
     height, width = tissue.shape
     found = 0
     for y in range(2, height - 2):
@@ -95,11 +94,13 @@ def _find_corners(tissue: np.ndarray, grades: np.ndarray, boxes: np.ndarray) -> 
             end_x, along_row = x, 0
             while 0 <= end_x + right < width and not tissue[y, end_x + right]:
                 end_x += right
-                along_row += tissue[y - 2 * down, end_x]
+                if tissue[y - 2 * down, end_x]:
+                    along_row += peaks[y - 2 * down, end_x] > peaks[y + down, end_x] + _STEP
             end_y, along_column = y, 0
             while 0 <= end_y + down < height and not tissue[end_y + down, x]:
                 end_y += down
-                along_column += tissue[end_y, x - 2 * right]
+                if tissue[end_y, x - 2 * right]:
+                    along_column += peaks[end_y, x - 2 * right] > peaks[end_y, x + right] + _STEP
             if min(along_row, along_column) < 3:  # a bevel gives two
                 continue
             to_edge = min(end_x, width - 1 - end_x, end_y, height - 1 - end_y)
@@ -109,7 +110,7 @@ def _find_corners(tissue: np.ndarray, grades: np.ndarray, boxes: np.ndarray) -> 
             covered = 0
             for row in range(top, last_y + 1):
                 for column in range(left, last_x + 1):
-                    covered += grades[row, column] > 0
+                    covered += lit[row, column] > 0
             if 3 * covered < (last_y - top) * (last_x - left) and found < len(boxes):
                 boxes[found, 0], boxes[found, 1] = left, top
                 boxes[found, 2], boxes[found, 3] = last_x, last_y

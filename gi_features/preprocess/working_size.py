@@ -73,9 +73,13 @@ def resize_pixels(
 def _resize_thin(
     pixels: np.ndarray, inside: np.ndarray, shape: tuple[int, int], no_tissue: bool
 ) -> Frame:
-    kept = cv2.copyTo(pixels, inside).astype(np.float32)
-    share = cv2.resize(inside.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
-    total = cv2.resize(kept, shape[::-1], interpolation=cv2.INTER_AREA)
+    def average(values: np.ndarray) -> np.ndarray:
+        # One axis at a time: OpenCV stops averaging if the other axis grows.
+        for size in ((values.shape[1], shape[0]), shape[::-1]):
+            values = cv2.resize(np.asarray(values, np.float32), size, interpolation=cv2.INTER_AREA)
+        return values
+
+    total, share = average(cv2.copyTo(pixels, inside)), average(inside)
     mean = (total.T / np.maximum(share, 1e-20).T).T
     return Frame(np.rint(mean).astype(np.uint8), share > 0, no_tissue)
 

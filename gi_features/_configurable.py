@@ -6,6 +6,7 @@ scikit-learn takes longer than loading a model and predicting an image.
 
 import json
 from dataclasses import dataclass, fields
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -27,11 +28,11 @@ class Configurable:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {setting: getattr(self, setting) for setting in _settings(type(self))}
 
     def set_params(self, **params: Any) -> Self:
         """Change settings, as ``GridSearchCV`` does."""
-        known = self.get_params()
+        known = _settings(type(self))
         for key, value in params.items():
             if key not in known:
                 raise InputError(
@@ -66,3 +67,8 @@ class Configurable:
 
     def _refusal(self, setting: str, wanted: str, value: Any) -> InputError:
         return InputError(f"{self.name}: {setting} must be {wanted}, not {value!r}")
+
+
+@cache
+def _settings(cls: type[Configurable]) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(cls))

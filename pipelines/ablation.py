@@ -35,7 +35,7 @@ def main(
     metrics = run_ablation(
         gi.load_dataset(data),
         out,
-        opt.training_options(recipe, features, seed=seed, cache=cache, n_jobs=jobs),
+        opt.training_options(recipe, features, data=data, seed=seed, cache=cache, n_jobs=jobs),
         parts=chosen,
         test_data=gi.load_dataset(test_data) if test_data else None,
         folds=folds or 5,

@@ -45,6 +45,7 @@ def main(
     options = opt.training_options(
         recipe,
         features,
+        data=data,
         select=select,
         min_fps=min_fps,
         min_recall=min_recall,

@@ -30,7 +30,7 @@ def main(
     if not all(cell.replace(".", "", 1).isdecimal() and float(cell) > 0 for cell in cells):
         raise typer.BadParameter(f"--sizes takes positive numbers, as 60,0.5,1, not {sizes!r}")
     options = opt.training_options(
-        recipe, features, select=select, seed=seed, cache=cache, n_jobs=jobs
+        recipe, features, data=data, select=select, seed=seed, cache=cache, n_jobs=jobs
     )
     out = out or running.new_run_folder("learning_curve")
     metrics = run_learning_curve(

@@ -87,6 +87,7 @@ def train(
     options = opt.training_options(
         recipe,
         features,
+        data=data,
         select=select,
         min_fps=min_fps,
         min_recall=min_recall,

@@ -122,32 +122,34 @@ def training_options(
     recipe: str = "default",
     features: str | None = None,
     *,
+    data: Path | None = None,
     min_recall: str | None = None,
     cache: Path | None = None,
     no_cache: bool = False,
     **others: Any,
 ) -> "Options":
-    """Check what was typed, and gather it."""
+    """Check what was typed, and gather it. A feature table's columns may have any names."""
     from gi_features.model.options import Options
     from gi_features.model.recipes import get_recipe
 
+    for_table = data is not None and data.suffix.lower() == ".parquet"
     try:
         get_recipe(recipe)
-        chosen = None if features is None else _parse_features(features)
+        chosen = None if features is None else _parse_features(features, not for_table)
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
     floor = None if min_recall is None else _parse_recall(min_recall)
     return Options(recipe, chosen, min_recall=floor, cache=cache_folder(cache, no_cache), **others)
 
 
-def _parse_features(text: str) -> list[Any]:
+def _parse_features(text: str, must_exist: bool) -> list[Any]:
     """Read ``jcd,lbp(radius=[1, 2])`` as names and configured descriptors; nothing is executed."""
     from gi_features.extraction.registry import make_descriptor
 
     def parse(item: ast.expr) -> Any:
         match item:
             case ast.Name(name):
-                return name.lower()
+                return make_descriptor(name.lower()) if must_exist else name
             case ast.Call(ast.Name(name), [], keywords):
                 return make_descriptor(
                     name.lower(), **{str(k.arg): value(k.value) for k in keywords}

@@ -51,7 +51,7 @@ def resolve_descriptors(descriptors: DescriptorChoice, **settings: Any) -> list[
         raise InputError("choose at least one descriptor; list_descriptors() names them")
     chosen = [copy.copy(c) if isinstance(c, Descriptor) else make_descriptor(c) for c in choices]
     for key, value in settings.items():
-        takers = [descriptor for descriptor in chosen if key in descriptor.get_params()]
+        takers = [descriptor for descriptor in chosen if key in descriptor.__dataclass_fields__]
         for descriptor in takers or chosen:  # with no taker, set_params explains
             descriptor.set_params(**{key: value})
     for descriptor in chosen:

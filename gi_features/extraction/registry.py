@@ -2,6 +2,7 @@
 
 import difflib
 import pkgutil
+from functools import cache
 from typing import Any, TypeVar
 
 from gi_features.descriptors.base import Descriptor
@@ -87,7 +88,7 @@ def make_descriptor(name: str, **settings: Any) -> Descriptor:
         An object for ``describe`` or ``FeatureExtractor``.
     """
     if name in _BUILT_IN:
-        cls = pkgutil.resolve_name(f"gi_features.{_BUILT_IN[name]}")
+        cls = _built_in_class(name)
     elif name in _registered:
         cls = _registered[name]
     else:
@@ -97,3 +98,8 @@ def make_descriptor(name: str, **settings: Any) -> Descriptor:
     descriptor = cls().set_params(**settings)
     descriptor.check()
     return descriptor
+
+
+@cache
+def _built_in_class(name: str) -> type[Descriptor]:
+    return pkgutil.resolve_name(f"gi_features.{_BUILT_IN[name]}")

@@ -19,6 +19,9 @@ from gi_features.model.survey import Survey
 from gi_features.preprocess.augment import balance
 from gi_features.preprocess.field_of_view import FieldOfView
 
+# Further candidates when a frame rate may rule out the recipe's own descriptors.
+_CHEAP_DESCRIPTORS = ("color_moments", "hsv_histogram", "lbp")
+
 
 @dataclass
 class TrainingTable:
@@ -34,7 +37,11 @@ def recipe_plan(options: Options, data: Dataset) -> Plan:
     """Return what to compute from the images; for a feature table, nothing."""
     if data.features is not None:
         return Plan((), {})
-    return get_recipe(options.recipe).plan(options.features)
+    recipe = get_recipe(options.recipe)
+    if options.min_fps and not options.features:
+        cheap = [name for name in _CHEAP_DESCRIPTORS if name not in recipe.plan().descriptors]
+        return recipe.plan([*recipe.descriptors, *cheap])
+    return recipe.plan(options.features)
 
 
 def training_table(usable: Survey, options: Options, stages: Stages) -> TrainingTable:

@@ -1,45 +1,18 @@
 """Train a recipe on a data set and save it."""
 
 import os
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
 
-import gi_features as gi
 from gi_features.errors import InputError
 from gi_features.evaluate.results import Findings
 from gi_features.evaluate.stages import Stages
-from gi_features.extraction.plan import Plan
 from gi_features.io.datasets import Dataset
+from gi_features.model.fitting import Trained, fit_table
+from gi_features.model.frame_rate import fit_for_rate
 from gi_features.model.options import Options
-from gi_features.model.recipes import get_recipe
 from gi_features.model.survey import Survey, survey
-from gi_features.model.tables import TrainingTable, describe_all, recipe_plan, training_table
-from gi_features.validation.routing import fit_clone
-
-
-@dataclass
-class Trained:
-    """Estimators fitted on a feature table, and how its columns are computed from images."""
-
-    steps: list[Any]
-    columns: list[str]
-    plan: Plan | None
-    info: dict[str, Any]
-
-    def predict(self, data: Dataset, options: Options) -> np.ndarray:
-        """Label every row, without going through a model file."""
-        features = data.features
-        if features is None and self.plan is not None:
-            features = describe_all(self.plan, data.paths.tolist(), options, Stages())
-        return make_pipeline(*self.steps).predict(features[self.columns])
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file."""
-        extractor = [] if self.plan is None else [gi.FeatureExtractor.from_plan(self.plan)]
-        gi.save_model(make_pipeline(*extractor, *self.steps), path, info=self.info)
+from gi_features.model.tables import recipe_plan, training_table
 
 
 def train_and_save(
@@ -52,13 +25,23 @@ def train_and_save(
         trained = train(usable, options, stages)
     with stages("Save"):
         trained.save(path)
-    return Findings(failures=usable.failures)
+    findings = Findings(failures=usable.failures)
+    if rate := trained.info.get("min_fps"):
+        findings.notes.append(
+            f"With {', '.join(rate['descriptors'])} it labels {rate['measured']:,.0f} files a "
+            "second on one thread of this machine."
+        )
+    return findings
 
 
 def train(usable: Survey, options: Options, stages: Stages) -> Trained:
     """Fit descriptors, selection, the learner and its thresholds on these rows alone."""
     check_trainable(usable.data, options)
-    trained = fit_table(training_table(usable, options, stages), options, stages)
+    table = training_table(usable, options, stages)
+    if options.min_fps is None:
+        trained = fit_table(table, options, stages)
+    else:
+        trained = fit_for_rate(table, usable.data.paths, options.min_fps, options, stages)
     trained.info["training_keys"] = usable.keys.tolist()
     return trained
 
@@ -70,36 +53,6 @@ def answer_rounds(rounds: list[tuple[Survey, Survey]], options: Options) -> np.n
             train(training, options, Stages()).predict(test.data, options)
             for training, test in rounds
         ]
-    )
-
-
-def fit_table(table: TrainingTable, options: Options, stages: Stages) -> Trained:
-    """Select columns if asked to, then fit the recipe's classifier."""
-    features, steps = table.features, []
-    if options.select:
-        with stages("Select features"):
-            selector = gi.GAFeatureSelector(random_state=options.seed, n_jobs=options.n_jobs)
-            selector.set_output(transform="pandas").fit(features, table.labels, groups=table.groups)
-            features, steps = selector.transform(features), [selector]
-    with stages("Learn and tune thresholds"):
-        steps.append(fit_clone(make_classifier(options), features, table.labels, table.groups))
-    info = {
-        "recipe": options.recipe if isinstance(options.recipe, str) else "custom",
-        "seed": options.seed,
-        "min_recall": options.min_recall,
-    }
-    return Trained(steps, list(table.features), table.plan, info)
-
-
-def make_classifier(options: Options) -> Any:
-    """Return the recipe's learner, under GA-Boost if there are thresholds to tune."""
-    recipe = get_recipe(options.recipe)
-    learner = recipe.learner(options.seed, options.n_jobs)
-    if not (recipe.thresholds or options.min_recall):
-        return learner
-    floor = None if options.min_recall is None else dict([options.min_recall])
-    return gi.GABoostClassifier(
-        learner, min_recall=floor, n_jobs=options.n_jobs, random_state=options.seed
     )
 
 

@@ -151,3 +151,21 @@ def test_a_missing_folder_or_an_empty_class_is_named(images, tmp_path):
     (tmp_path / "data" / "ulcer").mkdir()
     outcome = invoke("train", tmp_path / "data", "-o", tmp_path / "m.gi")
     assert (outcome.status, "ulcer" in outcome.output) == (1, True)
+
+
+def test_min_fps_drops_a_descriptor_that_is_too_slow(images, tmp_path, monkeypatch):
+    def pretend_seconds(function, items):
+        before = len(calls)
+        function(items[0])
+        return 0.001 + len(calls) - before  # a second for each call of haralick
+
+    calls, haralick = [], type(gi.make_descriptor("haralick"))
+    compute = haralick.compute
+    monkeypatch.setattr(haralick, "compute", lambda *given: calls.append(1) or compute(*given))
+    for module in ("frame_rate", "speed"):
+        monkeypatch.setattr(f"gi_features.model.{module}.seconds_each", pretend_seconds)
+    arguments = [images, "-o", tmp_path / "m.gi", "--features", "haralick,color_moments"]
+    outcome = invoke("train", *arguments, "--min-fps", 1000)
+    assert (outcome.status, "ask for at most 476" in outcome.output) == (1, True)
+    succeed("train", *arguments, "--min-fps", 50)
+    assert list(gi.load_model(tmp_path / "m.gi").plan.descriptors) == ["color_moments"]

@@ -1,0 +1,1 @@
+"""The LIRE descriptors that Kvasir was published with, from our own specification."""

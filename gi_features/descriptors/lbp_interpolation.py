@@ -41,7 +41,7 @@ def _sum_and_difference(a: int16, b: int16) -> tuple[int16, int16]:
 
 
 @kernel(forceinline=True)
-def _scale(value: int16, weight: int16) -> int16:
+def high_product(value: int16, weight: int16) -> int16:
     """Return the high half of a product: ``value * weight / 2**16``, rounded down."""
     return int16(multiply(int32(value), int32(weight)) >> 16)
 
@@ -69,12 +69,12 @@ def _mirrored_samples(
     # In 128ths of a grey level, off by at most 4, plus 16 so that `_locate` rounds to nearest.
     coarse = _mirror(
         add(int16(total << 5), int16(16)),
-        _scale(int16(across << 6), weights[0]),
-        _scale(int16(along << 6), weights[1]),
-        _scale(int16(twist << 6), weights[2]),
+        high_product(int16(across << 6), weights[0]),
+        high_product(int16(along << 6), weights[1]),
+        high_product(int16(twist << 6), weights[2]),
     )
     # In units of 5e-6, modulo 2**16. Only the twist's multiplier has a fractional part.
-    halves = right_shift(add(_scale(int16(twist << 6), weights[3]), int16(8)), int16(4))
+    halves = right_shift(add(high_product(int16(twist << 6), weights[3]), int16(8)), int16(4))
     excess = subtract(multiply(twist, weights[7]), multiply(halves, _QUARTER))
     fraction = bitwise_or(subtract(halves, int16(excess < 0)), int16(excess != 0))
     exact = _mirror(
@@ -102,7 +102,9 @@ def _floor(coarse: int16, exact: int16) -> int16:
 @kernel(forceinline=True)
 def _sixty_fourths(coarse: int16, exact: int16) -> int16:
     quarters, rest = _locate(coarse, exact)
-    steps = right_shift(add(_scale(rest, int16(168)), int16(8)), int16(4))  # 32nds: rest / 6250
+    steps = right_shift(
+        add(high_product(rest, int16(168)), int16(8)), int16(4)
+    )  # 32nds: rest / 6250
     excess = subtract(rest, multiply(steps, int16(6250)))
     return int16(16 * quarters + 2 * steps + min(max(excess, int16(-1)), int16(1)))
 

@@ -23,6 +23,7 @@ from gi_features.descriptors.lbp_interpolation import (
     interpolate_finely,
     interpolate_floors,
 )
+from gi_features.descriptors.lbp_nearest import nearest_signs
 from gi_features.errors import InputError
 from gi_features.preprocess.frame import Frame
 
@@ -45,11 +46,14 @@ class Neighbourhood:
         group. The points of a group lie at mirrored positions of their cells, and come in turn.
     weights : ndarray, groups x 8
         Each group's ``cell_weights``.
+    nearest : bool
+        Whether these are the usual 8 points at radius 1.
     """
 
     margins: tuple[int, int]
     steps: np.ndarray
     weights: np.ndarray
+    nearest: bool
 
     def inside(self, frame: Frame) -> np.ndarray:
         """Mark with 1 the pixels whose neighbourhood's bounding box lies inside frame and mask."""
@@ -58,9 +62,12 @@ class Neighbourhood:
     def signs(self, plane: np.ndarray) -> np.ndarray:
         """Return the code plane whose bits tell which samples are at least the centre."""
         codes = self.blank_codes(plane)
-        floors = np.empty((4, _ROW), np.uint8)
         first, width = self._first(plane), plane.shape[1]
-        _signs(plane.ravel(), width, first, self.steps, self.weights, floors, codes)
+        if self.nearest:
+            nearest_signs(plane.ravel(), width, codes[0])
+        else:
+            floors = np.empty((4, _ROW), np.uint8)
+            _signs(plane.ravel(), width, first, self.steps, self.weights, floors, codes)
         return codes
 
     def differences(self, plane: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
@@ -122,7 +129,8 @@ def ellipse(points: int, major: float, minor: float, angle: float) -> Neighbourh
     for group, (position, members) in enumerate(groupby(placed, key=itemgetter(0))):
         steps += [(point, row, column, mirror, group) for _, row, column, mirror, point in members]
         weights.append(cell_weights(*position))
-    return Neighbourhood((int(margins[0]), int(margins[1])), np.array(steps), np.array(weights))
+    nearest = (points, major, minor, angle) == (8, 1, 1, 0)
+    return Neighbourhood(tuple(margins.tolist()), np.array(steps), np.array(weights), nearest)
 
 
 def _place(down: int, right: int) -> tuple[tuple[int, int], int, int, int]:

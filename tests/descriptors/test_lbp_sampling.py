@@ -39,3 +39,15 @@ def test_signs_and_differences_across_block_edges(rng, shape, geometry):
     np.testing.assert_array_equal(bits.T[inside], expected >= 0)
     blocks = [block.T[inside[span]] for span, block in ring.differences(image)]
     np.testing.assert_array_equal(np.vstack(blocks), naive.sixty_fourths(expected))
+
+
+def test_the_shortcut_at_radius_one_is_exact_beside_every_boundary():
+    centre, sides = np.indices((256, 511)).reshape(2, -1)
+    boundary = centre - (sides - 2 * centre) * 29289 // 70711
+    for corner in (boundary.clip(0, 255), (boundary - 1).clip(0, 255)):
+        one, other = sides // 2, sides - sides // 2
+        blocks = np.array([[corner, one, corner], [other, centre, other], [corner, one, corner]])
+        image = blocks.transpose(2, 0, 1).reshape(-1, 3).astype(np.uint8)
+        expected = naive.sample(image, None, 8, 1)[0][::3] >= 0
+        codes = gi.lbp_codes(image, method="default")[1::3, 1]
+        np.testing.assert_array_equal(codes, expected @ 2 ** np.arange(8))

@@ -83,7 +83,7 @@ def _count(rgb: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.nda
     offsets = _STEPS[:, 0] * stride + _STEPS[:, 1]
     matches, packed = np.empty((_REACH, _CHUNK), np.uint8), np.empty(_CHUNK, np.int64)
     lanes = np.zeros((_LANES, _COLOURS + 1), np.int64)
-    _count_matches(line, size, offsets, matches, packed, lanes, totals)
+    _count_matches(line, size, offsets, matches, packed, packed.view(np.uint32), lanes, totals)
     return totals[:1].T, 2 * totals[1:].T
 
 
@@ -112,33 +112,32 @@ def _count_matches(
     offsets: np.ndarray,
     matches: np.ndarray,
     packed: np.ndarray,
+    halves: np.ndarray,
     lanes: np.ndarray,
     totals: np.ndarray,
 ) -> None:
     for start in range(0, size, _CHUNK):
         count = min(_CHUNK, size - start)
+        for ring in range(_REACH):
+            for i in range(count):
+                matches[ring, i] = 0
         for step in range(0, offsets.size, 4):
             a, b = start + offsets[step], start + offsets[step + 1]
             c, d = start + offsets[step + 2], start + offsets[step + 3]
             ring = _RINGS[step]
-            kept = 255 if step and _RINGS[step - 1] == ring else 0
             for i in range(count):
                 centre = colours[np.uint64(start + i)]
-                matches[ring, i] = (
-                    (matches[ring, i] & kept)
-                    + (centre == colours[np.uint64(a + i)])
+                matches[ring, i] += (
+                    (centre == colours[np.uint64(a + i)])
                     + (centre == colours[np.uint64(b + i)])
                     + (centre == colours[np.uint64(c + i)])
                     + (centre == colours[np.uint64(d + i)])
                 )
+        # Packing little-endian halves takes fewer instructions than packing whole words.
         for i in range(count):
-            packed[i] = (
-                1
-                | np.int64(matches[0, i]) << _FIELDS[1]
-                | np.int64(matches[1, i]) << _FIELDS[2]
-                | np.int64(matches[2, i]) << _FIELDS[3]
-                | np.int64(matches[3, i]) << _FIELDS[4]
-            )
+            low = 1 | matches[0, i] << _FIELDS[1] | matches[1, i] << _FIELDS[2]
+            high = matches[2, i] << _FIELDS[3] - 32 | matches[3, i] << _FIELDS[4] - 32
+            halves[np.uint64(2 * i)], halves[np.uint64(2 * i + 1)] = low, high
         for group in range(count // _LANES):
             for lane in range(_LANES):
                 at = group * _LANES + lane

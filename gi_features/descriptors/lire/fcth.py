@@ -70,7 +70,7 @@ def _classify(
         for column in range(inside.shape[1]):
             if not inside[row, column]:
                 continue
-            top_bottom = left_right = diagonal = 0
+            top_bottom = left_right = diagonal = 0.0
             for group in range(4):
                 i, j = group & 2, (group & 1) * 2
                 y, x = 4 * row + i, 4 * column + j
@@ -99,7 +99,7 @@ def _wrapped_square(detail: float) -> int:
 
 
 @kernel
-def _highness(squares: int, full: float) -> float:
+def _highness(squares: float, full: float) -> float:
     if squares <= 4 * 20 * 20:
         return 0.0
     return min((math.sqrt(squares / 4) - 20) / (full - 20), 1.0)

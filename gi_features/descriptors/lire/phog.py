@@ -57,9 +57,9 @@ class PHOG(LireDescriptor):
 def _quantize(votes: np.ndarray) -> None:
     for region in range(len(votes)):
         peak = 0.0
-        for orientation in range(_BINS):
+        for orientation in range(votes.shape[1]):
             peak = max(peak, votes[region, orientation])
-        for orientation in range(_BINS if peak else 0):
+        for orientation in range(votes.shape[1] if peak else 0):
             votes[region, orientation] = int(15 * votes[region, orientation] / peak)
 
 

@@ -16,7 +16,14 @@ from gi_features.preprocess.frame import Frame
 _THUMBNAIL = 64
 _BEFORE, _AFTER = 4, 15  # how far the coarseness windows reach from their pixel
 _SPAN = _BEFORE + 1 + _AFTER
-_OUTSIDE = 2**20  # more than the sum of any window that is inside
+_OUTSIDE = 2**17  # more than the sum of any window that is inside
+# The windows summed around each pixel, as (top, left, height, width).
+_WINDOWS = np.array([
+    (-1, -1, 3, 3), (-_BEFORE, -_BEFORE, _SPAN, _SPAN),  # 0, 1: what must be inside the mask
+    (-1, 1, 3, 1), (-1, -1, 3, 1), (1, -1, 1, 3), (-1, -1, 1, 3),  # 2-5: right, left, below, above
+    (-1, 0, 4, 4), (-1, -2, 4, 4), (0, -1, 4, 4), (-2, -1, 4, 4),  # 6-9: likewise, small
+    (-2, 0, 16, 16), (-2, -4, 16, 16), (0, -2, 16, 16), (-4, -2, 16, 16),  # 10-13: likewise, large
+])  # fmt: skip
 _DIRECTIONS = 16
 # The slopes at which a direction passes into the next bin, 0.2 radians on.
 _SLOPES = np.tan(0.2 * np.arange(1, _DIRECTIONS) - math.pi / 2)
@@ -51,8 +58,9 @@ class LireTamura(LireDescriptor):
         thumbnail = self._thumbnail(frame)
         values = np.zeros(self.length)
         values[1] = _contrast(thumbnail)
-        integral = np.zeros([side + _SPAN for side in thumbnail.shape], np.int64)
-        if not _measure(thumbnail, integral, values) and frame.mask is not None:
+        integral = np.zeros([side + _SPAN for side in thumbnail.shape], np.int32)
+        sums = np.empty((len(_WINDOWS), _THUMBNAIL), np.int32)
+        if not _measure(thumbnail, integral, sums, values) and frame.mask is not None:
             raise self._mask_too_small(f"3x3 neighbourhood at a longer side of {_THUMBNAIL} pixels")
         return values
 
@@ -134,7 +142,9 @@ def _contrast(thumbnail: np.ndarray) -> float:
 
 
 @kernel
-def _measure(thumbnail: np.ndarray, integral: np.ndarray, values: np.ndarray) -> int:
+def _measure(
+    thumbnail: np.ndarray, integral: np.ndarray, sums: np.ndarray, values: np.ndarray
+) -> int:
     """Write coarseness and the direction counts; return how many pixels gave a direction."""
     height, width = thumbnail.shape
     for y in range(height + _SPAN - 1):
@@ -145,42 +155,28 @@ def _measure(thumbnail: np.ndarray, integral: np.ndarray, values: np.ndarray) ->
 
     directed = scored = coarse = 0
     for y in range(1, height - 1):
+        for window in range(len(sums)):
+            top, left = y + _BEFORE + _WINDOWS[window, 0], _BEFORE + _WINDOWS[window, 1]
+            bottom, right = top + _WINDOWS[window, 2], left + _WINDOWS[window, 3]
+            upper, lower = integral[top], integral[bottom]
+            for x in range(width):
+                a, b = np.uint64(left + x), np.uint64(right + x)
+                sums[window, x] = lower[b] - lower[a] - upper[b] + upper[a]
         for x in range(1, width - 1):
-            if _window(integral, y - 1, x - 1, (3, 3)) >= _OUTSIDE:
+            if sums[0, x] >= _OUTSIDE:
                 continue
             directed += 1
-            if _window(integral, y - _BEFORE, x - _BEFORE, (_SPAN, _SPAN)) < _OUTSIDE:
-                scored += 1
-                coarse += _change(integral, y, x, (16, 2)) > 4 * _change(integral, y, x, (4, 1))
-            across = _window(integral, y - 1, x + 1, (3, 1)) - _window(
-                integral, y - 1, x - 1, (3, 1)
-            )
-            down = _window(integral, y + 1, x - 1, (1, 3)) - _window(integral, y - 1, x - 1, (1, 3))
-            slope = across / down  # infinite or NaN where down is 0, which gives LIRE's bins
+            # With no vertical change this is infinite or NaN, which gives LIRE's bins.
+            slope = (sums[2, x] - sums[3, x]) / (sums[4, x] - sums[5, x])
             direction = 0
             for step in (8, 4, 2, 1):
                 direction += step * (slope > _SLOPES[np.uint64(direction + step - 1)])
             values[np.uint64(2 + direction)] += 1
+            if sums[1, x] < _OUTSIDE:
+                scored += 1
+                small = max(abs(sums[6, x] - sums[7, x]), abs(sums[8, x] - sums[9, x]))
+                large = max(abs(sums[10, x] - sums[11, x]), abs(sums[12, x] - sums[13, x]))
+                coarse += large > 4 * small
     interior = max(height - 2, 0) * max(width - 2, 0)
     values[0] = (2 * interior + 2 * coarse * interior / max(scored, 1)) / thumbnail.size
     return directed
-
-
-@kernel
-def _window(integral: np.ndarray, y: int, x: int, shape: tuple[int, int]) -> int:
-    """Sum the window whose top left pixel is at y, x of the thumbnail."""
-    top, bottom = np.uint64(y + _BEFORE), np.uint64(y + _BEFORE + shape[0])
-    left, right = np.uint64(x + _BEFORE), np.uint64(x + _BEFORE + shape[1])
-    right_part = integral[bottom, right] - integral[top, right]
-    return right_part - integral[bottom, left] + integral[top, left]
-
-
-@kernel
-def _change(integral: np.ndarray, y: int, x: int, scale: tuple[int, int]) -> int:
-    """Return the larger of the horizontal and vertical difference between shifted windows."""
-    side, shift = scale
-    right = _window(integral, y - shift, x, (side, side))
-    left = _window(integral, y - shift, x - 2 * shift, (side, side))
-    lower = _window(integral, y, x - shift, (side, side))
-    upper = _window(integral, y - 2 * shift, x - shift, (side, side))
-    return max(abs(right - left), abs(lower - upper))

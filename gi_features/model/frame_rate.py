@@ -25,7 +25,7 @@ _HEADROOM = 1.05  # timings vary from run to run
 def fit_for_rate(
     table: TrainingTable, paths: np.ndarray, min_fps: float, options: Options, stages: Stages
 ) -> Trained:
-    """Search score against measured cost, then fit the best choice that is fast enough once saved."""
+    """Search score against measured cost; fit the best choice that is fast enough once saved."""
     plan = table.plan
     assert plan is not None  # check_trainable refuses feature tables
     limit = 1 / (min_fps * _HEADROOM)

@@ -153,5 +153,5 @@ def _scaling(bench: Bench) -> Iterator[Row]:
         times = bench.seconds((ours, small), (ours, bench.frames[:3]), (ours, [large]))
         costs = 1e9 * np.array(times) / [224 * 224, 720 * 576, 3840 * 2160]
         detail = "{:.1f}, {:.1f} and {:.1f} ns at 224x224, 720x576 and 3840x2160".format(*costs)
-        growth = costs[2] / costs[:2].max()
-        yield Row(f"{name}: time per pixel at 4K over smaller", growth, "x", detail, at_most=1.5)
+        growth = costs[2] / costs[1]
+        yield Row(f"{name}: time per pixel, 4K over 720x576", growth, "x", detail, at_most=1.5)

@@ -41,7 +41,7 @@ def count_pairs(
     cells = levels * (levels + 1) // 2 if folded else levels * levels
     counts = np.zeros((4, cells + _SPARE_CELLS), np.uint32)
     flags = np.empty((0, 0), np.uint8) if mask is None else mask.view(np.uint8)
-    row_cells = np.empty((4, plane.shape[1]), np.uint32)
+    row_cells = np.empty((4, plane.shape[1]), np.uint16 if folded else np.uint32)
     _count_pairs(plane, flags, distance, 0 if folded else levels, row_cells, counts)
     return counts[:, :cells]
 

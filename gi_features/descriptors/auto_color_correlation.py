@@ -62,7 +62,7 @@ class AutoColorCorrelation(Descriptor):
         """Pad the colours with a code for the outside, so that a ring is a list of flat steps."""
         distances, bins = whole_numbers(self.distances), int(self.bins)
         margin = max(distances)
-        padded = np.full(np.add(frame.shape, 2 * margin), _OUTSIDE, np.uint8)
+        padded = np.full([side + 2 * margin for side in frame.shape], _OUTSIDE, np.uint8)
         codes = np.empty(frame.shape, np.uint16)
         color_codes(frame.rgb.ravel(), np.full(3, bins, np.uint16), codes.ravel())
         inside = True if frame.mask is None else frame.mask

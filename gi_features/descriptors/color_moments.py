@@ -64,5 +64,7 @@ def _power_sums(plane: np.ndarray, flags: np.ndarray) -> tuple[int, int, int]:
             run_total = np.uint32(run_total + value)
             run_squares = np.uint32(run_squares + value * value)
             run_cubes = np.uint32(run_cubes + value * value * value)
-        total, squares, cubes = total + run_total, squares + run_squares, cubes + run_cubes
+        total += int(run_total)
+        squares += int(run_squares)
+        cubes += int(run_cubes)
     return total, squares, cubes

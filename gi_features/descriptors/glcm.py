@@ -123,7 +123,7 @@ class GLCM(PairDescriptor):
 
     def measure(self, triangle: np.ndarray) -> list[float]:
         """Express the shared statistics in scikit-image's terms."""
-        statistics, _ = pair_statistics(triangle, self.levels)
+        statistics, _ = pair_statistics(triangle, int(self.levels))
         values = dict(zip(STATISTICS, statistics.tolist(), strict=True))
         values["homogeneity"] = values["inverse_difference_moment"]
         values["energy"] = math.sqrt(values["angular_second_moment"])

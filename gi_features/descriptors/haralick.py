@@ -57,7 +57,7 @@ class Haralick(PairDescriptor):
 
     def measure(self, triangle: np.ndarray) -> list[float]:
         """Add the 14th feature to the shared statistics."""
-        statistics, marginal = pair_statistics(triangle, self.levels)
+        statistics, marginal = pair_statistics(triangle, int(self.levels))
         fourteenth = max_correlation if self.fourteenth == "haralick" else _mahotas_fourteenth
         return [*statistics[:13].tolist(), fourteenth(triangle, marginal)]
 

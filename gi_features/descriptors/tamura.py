@@ -126,7 +126,7 @@ class Tamura(GreyDescriptor):
     def _directions(self, plane: np.ndarray, flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return direction codes with a margin, and each code's flat step along its edge."""
         margin = int(self.distance)
-        codes = np.full(np.add(plane.shape, 2 * margin), _BINS, np.uint8)
+        codes = np.full([side + 2 * margin for side in plane.shape], _BINS, np.uint8)
         _directions(plane, erode_flags(flags, 1), math.ceil(2 * self.threshold), margin, codes)
         down, right = np.rint(margin * np.array([np.cos(_ANGLES), -np.sin(_ANGLES)]))
         return codes, (down * codes.shape[1] + right).astype(np.int64)
@@ -203,7 +203,7 @@ def _directions(
             )
             code = 0
             for k in range(_BINS // 2):
-                code += abs(dy) > _BIN_LIMITS[k] * abs(dx)
+                code += 1 if abs(dy) > _BIN_LIMITS[k] * abs(dx) else 0
             code = (-code if dx * dy < 0 else code) & (_BINS - 1)
             is_edge = (abs(dx) + abs(dy) >= np.float32(threshold)) & (flags[x] != 0)
             found[x] = code if is_edge else _BINS

@@ -14,9 +14,9 @@ from gi_features.learn.checks import check_number, encode_classes
 from gi_features.learn.seeding import draw_seed
 
 _BATCH_ROWS = 2048
-# Axes are shrunk by sqrt(variance + _WHITENING_DAMPING * mean variance): a few strong axes, such
-# as overall brightness, then cannot drown the rest, and weak noisy ones are not blown up.
-_WHITENING_DAMPING = 3.0
+# Axes are shrunk by sqrt(variance + _WHITENING_DAMPING * total variance): a few strong axes,
+# such as overall brightness, then cannot drown the rest, and weak noisy ones are not blown up.
+_WHITENING_DAMPING = 0.02
 # Turns scores that aim at 0 and 1 into logits of about the right size.
 _LOGIT_SCALE = 6.0
 
@@ -59,7 +59,7 @@ class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
         self,
         C: float = 3.0,
         gamma: float = 0.5,
-        n_components: int = 192,
+        n_components: int = 256,
         max_support: int = 4096,
         random_state: Any = 0,
     ) -> None:
@@ -116,7 +116,7 @@ class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
         else:
             variances, axes = np.linalg.eigh(centred.T @ centred / n_rows)
             variances, axes = np.maximum(variances[::-1], 0), axes.T[::-1]
-        damping = _WHITENING_DAMPING * (variances.sum() / n_columns or 1)
+        damping = _WHITENING_DAMPING * (variances.sum() or 1)
         variances, axes = variances[: self.n_components], axes[: self.n_components]
         total = (variances / (variances + damping)).sum() or 1
         self.projection_ = axes.T * np.sqrt(self.gamma / total / (variances + damping))

@@ -91,7 +91,7 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
     if source.is_dir():
         return _load_folder(source)
     if source.suffix.lower() in TABLE_SUFFIXES:
-        return _dataset(read_label_table(source), source)
+        return make_dataset(read_label_table(source), source)
     if source.suffix.lower() in (".parquet", ".pq"):
         return _load_feature_table(source)
     raise InputError(
@@ -107,7 +107,7 @@ def _load_folder(source: Path) -> Dataset:
     for folder, subfolders, names in walk(source):
         tables = [folder / name for name in names if name.lower() in TABLE_NAMES]
         if folder == root and tables:
-            return _dataset(read_label_table(tables[0]), source)
+            return make_dataset(read_label_table(tables[0]), source)
         inner_tables += tables
         files = [name for name in names if is_image(name) or is_features_file(name)]
         if files or not subfolders:
@@ -129,7 +129,7 @@ def _load_folder(source: Path) -> Dataset:
     has_images = any(is_image(name) for files in leaves.values() for name in files)
     if has_images:
         leaves = {folder: list(filter(is_image, files)) for folder, files in leaves.items()}
-    dataset = _dataset(label_by_folder(root, leaves), source)
+    dataset = make_dataset(label_by_folder(root, leaves), source)
     if not has_images:
         dataset.features = read_features_files(dataset.paths.tolist())
     return dataset
@@ -154,10 +154,11 @@ def _load_feature_table(source: Path) -> Dataset:
                 raise InputError(f"{source}: no {field} in row {first_few(blank)}")
     rows = list(map(Labelled, cells["path"], cells["label"], cells["group"]))
     features = table[feature_columns(list(table.columns))]
-    return replace(_dataset(rows, source), features=features, settings=settings)
+    return replace(make_dataset(rows, source), features=features, settings=settings)
 
 
-def _dataset(rows: list[Labelled], source: Path) -> Dataset:
+def make_dataset(rows: list[Labelled], source: Path) -> Dataset:
+    """Gather rows; one with no group gets its own, or that of the video that its name shows."""
     return Dataset(
         paths=np.array([row.path for row in rows], object),
         labels=np.array([row.label for row in rows], str),

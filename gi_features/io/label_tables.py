@@ -22,29 +22,41 @@ _TITLE_ROWS = 50
 _HEADINGS = {
     "path": ("path", "filepath", "imagepath", "file", "filename", "image"),
     "label": ("label", "class", "classname"),
-    "group": ("group", "groupid", "patient", "patientid"),
 }
+_GROUP_HEADINGS = ("group", "groupid", "patient", "patientid")
 
 _Rows = Iterator[list[str]]
 
 
 def read_label_table(table: Path) -> list[Labelled]:
     """Read and check a table, whose paths start from its own folder. Images are not opened."""
+    return _without_repeats(table, _located(table, read_records(table)))
+
+
+def read_records(
+    table: Path, group_headings: Sequence[str] = _GROUP_HEADINGS
+) -> dict[int, Labelled]:
+    """Give a table's checked rows by their numbers in a spreadsheet, with the paths as written.
+
+    The groups come from the first of ``group_headings`` that it has, and messages call them by
+    the first of all.
+    """
     rows = _workbook_rows(table) if table.suffix.lower() == ".xlsx" else _text_rows(table)
-    records = _records(table, rows)
+    records = _records(table, rows, group_headings)
     if not records:
         raise InputError(f"{table}: there are no rows under the header")
     grouped = any(record.group for record in records.values())
     for field in ("path", "label", "group") if grouped else ("path", "label"):
         if blank := [row for row, record in records.items() if not getattr(record, field)]:
-            raise InputError(f"{table}: no {field} in {_name_rows(blank)}")
+            name = group_headings[0] if field == "group" else field
+            raise InputError(f"{table}: no {name} in {_name_rows(blank)}")
     if spellings := look_alikes(record.label for record in records.values()):
         places = [
             f"{label!r} ({_name_rows([row for row in records if records[row].label == label])})"
             for label in spellings
         ]
         raise InputError(f"{table}: labels differ only in case or form: {first_few(places)}")
-    return _without_repeats(table, _located(table, records))
+    return records
 
 
 def write_label_table(
@@ -127,24 +139,24 @@ def _headings(row: list[str]) -> list[str]:
     return [re.sub(r"[\W_]", "", cell).lower() for cell in row]
 
 
-def _columns(row: list[str]) -> dict[str, int]:
+def _columns(row: list[str], group_headings: Sequence[str] = ()) -> dict[str, int]:
     """Find each field's column; none if this row is not the header."""
     headings = _headings(row)
     columns = {
         field: headings.index(found[0])
-        for field, names in _HEADINGS.items()
+        for field, names in {**_HEADINGS, "group": group_headings}.items()
         if (found := [name for name in names if name in headings])
     }
     return columns if columns.keys() >= {"path", "label"} else {}
 
 
-def _records(table: Path, rows: _Rows) -> dict[int, Labelled]:
+def _records(table: Path, rows: _Rows, group_headings: Sequence[str]) -> dict[int, Labelled]:
     """Give the filled rows under the header, by their numbers in a spreadsheet."""
     numbered = enumerate(rows, 1)
     header = next((row for _, row in islice(numbered, _TITLE_ROWS) if _columns(row)), None)
     if header is None:
         raise InputError(f"{table}: no header row with the columns path,label[,group]")
-    columns, headings = _columns(header), _headings(header)
+    columns, headings = _columns(header, group_headings), _headings(header)
     for column in columns.values():
         if headings.count(headings[column]) > 1:
             raise InputError(f"{table}: two columns are headed {header[column].strip()!r}")

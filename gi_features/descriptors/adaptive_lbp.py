@@ -10,6 +10,8 @@ from gi_features.descriptors.lbp_base import PatternHistograms
 from gi_features.descriptors.lbp_interpolation import SAMPLE_UNITS
 from gi_features.descriptors.lbp_sampling import Neighbourhood
 
+_SUMMED = 1024  # so many products of a sample and a pixel fit in 32 bits
+
 
 @dataclass
 class AdaptiveLBP(PatternHistograms):
@@ -34,8 +36,9 @@ class AdaptiveLBP(PatternHistograms):
     ) -> list[np.ndarray]:
         """Find the weights in one pass, and the codes in a second."""
         pixels, sums = plane.ravel(), np.zeros((2, self.points), np.int64)
+        scratch = np.empty((3, _SUMMED), np.uint32)
         for span, differences in ring.differences(plane):
-            _add_products(differences, pixels[span], inside[span], sums)
+            _add_products(differences, pixels[span], inside[span], scratch, sums)
         products, squares = sums * [[float(SAMPLE_UNITS)], [1.0]]
         inverse_weights = np.divide(squares, products, np.ones(self.points), where=products > 0)
         # w * sample >= centre, rearranged so that float32 holds the small part precisely.
@@ -48,18 +51,26 @@ class AdaptiveLBP(PatternHistograms):
 
 @kernel
 def _add_products(
-    differences: np.ndarray, centres: np.ndarray, inside: np.ndarray, sums: np.ndarray
+    differences: np.ndarray,
+    centres: np.ndarray,
+    inside: np.ndarray,
+    scratch: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     """Add each point's ``sample * centre`` and ``sample ** 2`` to the two rows of ``sums``."""
-    for point in range(len(differences)):
-        for start in range(0, len(inside), 1024):  # few enough for unsigned 32-bit sums
-            row, middle = differences[point][start:], centres[start:]
-            counted = inside[start : start + 1024]
+    middle, levels, counted = scratch[0], scratch[1], scratch[2]
+    for start in range(0, len(inside), _SUMMED):
+        pixels, marks = centres[start:], inside[start : start + _SUMMED]
+        for x in range(len(marks)):  # widened once for all points, and zero outside
+            level = np.uint16(pixels[x] * marks[x])
+            levels[x], middle[x], counted[x] = level, level * SAMPLE_UNITS, -np.int32(marks[x])
+        for point in range(len(differences)):
+            row = differences[point][start:]
             products = high_squares = squares = np.uint32(0)
-            for x in range(len(counted)):
-                sample = np.uint32(np.uint16((row[x] + middle[x] * SAMPLE_UNITS) * counted[x]))
+            for x in range(len(marks)):
+                sample = np.add(np.bitwise_and(np.uint32(row[x]), counted[x]), middle[x])
                 square = np.multiply(sample, sample)
-                products = np.add(products, np.multiply(sample, np.uint32(middle[x])))
+                products = np.add(products, np.multiply(sample, levels[x]))
                 high_squares = np.add(high_squares, np.uint32(square >> 16))
                 squares = np.add(squares, square)  # overflows, but the high halves tell how often
             sums[0, point] += products

@@ -63,7 +63,8 @@ class CompletedLBP(PatternHistograms):
             set_bits(differences, 0, UNBOUNDED, signs, span.start)
             total += _total_magnitude(differences, inside[span])
         mean = -(-total // (int(self.points) * int(np.count_nonzero(inside))))  # rounded up
-        return [signs, *ring.patterns(plane, [(mean, UNBOUNDED)], lambda d: np.abs(d, out=d))]
+        far_from_zero = mean, 2**16 - max(mean, 1)  # up from the mean, and round to its negative
+        return [signs, *ring.patterns(plane, [far_from_zero])]
 
     def compute_ring(
         self, plane: np.ndarray, ring: Neighbourhood, inside: np.ndarray

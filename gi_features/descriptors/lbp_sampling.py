@@ -238,7 +238,10 @@ def _differences(
 
 @kernel
 def set_bits(values: np.ndarray, low: int, high: int, codes: np.ndarray, start: int) -> None:
-    """Write codes from column ``start`` on, whose bits tell which points' values are in range."""
+    """Write codes from column ``start`` on, whose bits tell which points' values are in range.
+
+    A ``high`` past the top of int16 wraps round to the negative values.
+    """
     # Moving the range to the bottom of int16 lets one comparison test both of its ends.
     shift, top = np.int16(-(2**15) - low), np.int16(-(2**15) + high - low)
     for first in range(0, len(values), 8):

@@ -21,7 +21,8 @@ import gi_features as gi
 from gi_features.model.recipes import get_recipe
 extractor = gi.FeatureExtractor.from_plan(get_recipe("default").plan()).set_params(n_jobs=2)
 values = extractor.transform(sys.argv[2:] * int(sys.argv[1]))
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak *= 1 if sys.platform == "darwin" else 1024
 print((peak - values.nbytes) / 2**20)
 """
 

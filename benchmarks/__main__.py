@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 import cv2
+import numpy as np
 import typer
 from PIL import Image
 from threadpoolctl import threadpool_limits
@@ -32,6 +33,8 @@ def main(
     if unknown := set(parts or ()) - set(PARTS):
         raise typer.BadParameter(f"no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
     cv2.setNumThreads(1)
+    # Freeing a large block makes glibc keep its heap. Otherwise page faults would inflate D.
+    np.empty(30 << 20, np.uint8)
     all_correct = True
     with tempfile.TemporaryDirectory() as scratch:
         clock = time.process_time if cpu_time else time.perf_counter

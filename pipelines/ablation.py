@@ -22,6 +22,7 @@ def main(
     seed: opt.Seed = 0,
     cache: opt.Cache = None,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Score variants of a recipe on the same folds (5 by default), with paired tests."""
     from gi_features.model.ablation import PARTS, run_ablation

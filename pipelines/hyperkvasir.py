@@ -25,6 +25,7 @@ def main(
     seed: opt.Seed = 0,
     cache: opt.Cache = None,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
     overwrite: opt.Overwrite = False,
 ) -> None:
     """Train on each official fold, score on the other, and save a model trained on both."""

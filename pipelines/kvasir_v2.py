@@ -30,6 +30,7 @@ def main(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
     overwrite: opt.Overwrite = False,
 ) -> None:
     """Train a recipe, score it on unseen images, and write the model and a report.

@@ -22,6 +22,7 @@ def main(
     seed: opt.Seed = 0,
     cache: opt.Cache = None,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Train on growing parts of the data, and score each on the same unseen images."""
     from gi_features.model.learning_curve import run_learning_curve

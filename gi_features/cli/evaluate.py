@@ -1,7 +1,5 @@
 """The evaluate command."""
 
-
-
 import gi_features as gi
 from gi_features.cli import options as opt
 from gi_features.cli.running import finish, print_scores, start_work
@@ -14,6 +12,7 @@ def evaluate(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Score a model on labelled data and write a report."""
     from gi_features.model.scoring import evaluate_model

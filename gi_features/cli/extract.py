@@ -20,6 +20,7 @@ def extract(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Describe images into a parquet feature table.
 

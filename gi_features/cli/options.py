@@ -28,6 +28,14 @@ def _check_jobs(jobs: int) -> int:
     return jobs
 
 
+def _join_cluster(context: typer.Context, address: str | None) -> None:
+    """Send joblib's work to a cluster until the command ends."""
+    if address is not None:
+        from gi_features.extraction.cluster import use_cluster
+
+        context.with_resource(use_cluster(address))
+
+
 DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help=_DATA_HELP)]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Inputs = Annotated[
@@ -97,6 +105,12 @@ NoCache = Annotated[bool, _flag("--no-cache", "Keep no features after this run."
 Jobs = Annotated[
     int,
     _option("--jobs", "-j", metavar="N", help="Threads; -1 uses every core.", callback=_check_jobs),
+]
+Scheduler = Annotated[
+    str | None,
+    _option(
+        "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.", callback=_join_cluster
+    ),
 ]
 Every = Annotated[int, _option("--every", metavar="N", min=1, help="Use one video frame in N.")]
 Overwrite = Annotated[bool, _flag("--overwrite", "Replace an earlier model.")]

@@ -1,7 +1,5 @@
 """The predict command."""
 
-
-
 import gi_features as gi
 from gi_features.cli import options as opt
 from gi_features.cli.running import finish, protect_inputs, start_work
@@ -15,6 +13,7 @@ def predict(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Write a CSV file of labels and probabilities.
 

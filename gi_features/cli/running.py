@@ -46,10 +46,13 @@ def run_pipeline(main: Callable[..., None]) -> None:
 def start_work() -> Any:
     """Prepare this process for work across images, and return stages that show progress."""
     import cv2
+    import numpy as np
 
     from gi_features.evaluate.stages import Stages
 
     cv2.setNumThreads(1)  # --jobs decides how many cores are used
+    # Freeing a large block makes glibc keep its heap, which saves page faults on every frame.
+    np.empty(30 << 20, np.uint8)
     return Stages(show=True)
 
 

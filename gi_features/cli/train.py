@@ -1,7 +1,5 @@
 """The train command."""
 
-
-
 import gi_features as gi
 from gi_features.cli import options as opt
 from gi_features.cli.running import finish, protect_inputs, protect_model, start_work
@@ -19,6 +17,7 @@ def train(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    scheduler: opt.Scheduler = None,
     overwrite: opt.Overwrite = False,
 ) -> None:
     """Train a recipe on all of DATA and save the model."""

@@ -13,7 +13,7 @@ import numpy as np
 from gi_features.descriptors.base import LearntDescriptor
 from gi_features.errors import InputError
 from gi_features.extraction.plan import Plan
-from gi_features.extraction.sources import Source, name_failure
+from gi_features.extraction.sources import Source, anchor, name_failure
 from gi_features.preprocess.frame import Frame
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def extract(
         advance(count - len(todo))
 
     batches = _batches(todo, n_jobs)
-    jobs = ((plan, [images[row] for row in rows], rows, missing[rows]) for rows in batches)
+    jobs = ((plan, [anchor(images[row]) for row in rows], rows, missing[rows]) for rows in batches)
     unsaved: list[int] = []
     last_save = time.monotonic()
     try:
@@ -126,7 +126,7 @@ def fit_plan(plan: Plan, images: Sequence[Any], n_jobs: int | None = None) -> Pl
             continue
         count = min(len(images), descriptor.max_fit_images)
         rows = np.linspace(0, len(images) - 1, count).astype(int)
-        jobs = ((plan, descriptor, images[row], row) for row in rows)
+        jobs = ((plan, descriptor, anchor(images[row]), row) for row in rows)
         outcomes = list(_run(_sample, jobs, count, n_jobs))
         # An image that fails here is reported when it is described.
         if not (samples := [sample for sample in outcomes if not isinstance(sample, str)]):

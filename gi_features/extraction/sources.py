@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -90,3 +91,17 @@ def name_failure(image: Any, index: int, error: InputError) -> str:
     """Word an error so that it names the image once."""
     name = path_of(image) or f"image {index}"
     return str(error) if name in str(error) else f"{name}: {error}"
+
+
+def anchor(image: Any) -> Any:
+    """Make a relative path survive the trip to a worker that runs in another folder."""
+    if (path := path_of(image)) is None:
+        return image
+    return Deferred(_AnchoredPath(path), Deferred.of(image).steps)
+
+
+class _AnchoredPath(str):
+    """A path that stays as the user typed it, but is absolute once pickled."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(Path(self).absolute()),)

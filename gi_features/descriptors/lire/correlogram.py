@@ -89,20 +89,24 @@ def _count(rgb: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.nda
 
 @kernel
 def _fill_colours(lines: np.ndarray, colours: np.ndarray) -> None:
-    # float32 holds every term exactly and keeps the vector lanes narrow.
+    # The casts and NumPy's functions keep the vector lanes narrow; float32 holds each term exactly.
     for y in range(len(lines)):
         samples, line = lines[y], colours[y]
         for x in range(samples.size // 3):
             red, green, blue = colour_at(samples, x)
             value = max(red, green, blue)
-            r, g, b, v = np.float32(red), np.float32(green), np.float32(blue), np.float32(value)
-            spread = np.float32(np.uint8(value - min(red, green, blue)))
+            spread = np.uint8(value - min(red, green, blue))
             # The hue in units of 60° / spread; red lies a full turn on, to stay positive.
-            hue = np.float32(2) * spread + b - r if g == v else np.float32(4) * spread + r - g
-            hue = np.float32(6) * spread + g - b if r == v else hue
-            sector = np.int32(hue / (np.float32(45 / 60) * max(spread, np.float32(1))))
-            saturation = np.int32(np.float32(255 / 64) * spread / max(v, np.float32(1)))
-            line[x] = 8 * (sector & 7) + 2 * saturation + (value >> 7)
+            sixths = np.uint8(6) if value == red else np.uint8(2) if value == green else np.uint8(4)
+            ahead = green if value == red else blue if value == green else red
+            behind = blue if value == red else red if value == green else green
+            swing = np.subtract(np.int16(ahead), np.int16(behind))
+            hue = np.float32(np.add(np.multiply(np.int16(sixths), np.int16(spread)), swing))
+            sector = hue / (np.float32(45 / 60) * max(np.float32(spread), np.float32(1)))
+            saturation = (
+                np.float32(255 / 64) * np.float32(spread) / np.float32(max(value, np.uint8(1)))
+            )
+            line[x] = 8 * (np.int32(sector) & 7) + 2 * np.int32(saturation) + (value >> 7)
 
 
 @kernel

@@ -134,14 +134,24 @@ def _vote(position: float, x: int, y: int, width: int, height: int, votes: np.nd
 
 @kernel
 def _sobel(columns: np.ndarray, x: int, y: int) -> tuple:
-    """Return left minus right, and above minus below; float32 is exact and keeps lanes narrow."""
+    """Return left minus right, and above minus below, as float32, in which their squares are exact.
+
+    NumPy's functions keep 32 bits, where Numba's operators would widen the vector lanes to 64.
+    """
     left, centre, right = np.uint64(x - 1), np.uint64(x), np.uint64(x + 1)
     above, level, below = np.uint64(y - 1), np.uint64(y), np.uint64(y + 1)
-    falling = np.float32(columns[left, above]) - np.float32(columns[right, below])
-    rising = np.float32(columns[left, below]) - np.float32(columns[right, above])
-    across = np.float32(columns[left, level]) - np.float32(columns[right, level])
-    down = np.float32(columns[centre, above]) - np.float32(columns[centre, below])
-    return across + across + falling + rising, down + down + falling - rising
+    falling = _difference(columns[left, above], columns[right, below])
+    rising = _difference(columns[left, below], columns[right, above])
+    across = _difference(columns[left, level], columns[right, level])
+    down = _difference(columns[centre, above], columns[centre, below])
+    across = np.add(np.add(across, across), np.add(falling, rising))
+    down = np.add(np.add(down, down), np.subtract(falling, rising))
+    return np.float32(across), np.float32(down)
+
+
+@kernel
+def _difference(first: int, second: int) -> int:
+    return np.subtract(np.int32(first), np.int32(second))
 
 
 @kernel

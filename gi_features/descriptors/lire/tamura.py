@@ -10,7 +10,6 @@ import numpy as np
 from gi_features._jit import kernel
 from gi_features.descriptors.lire.base import LireDescriptor, mask_bytes
 from gi_features.descriptors.lire.planes import linear_grey
-from gi_features.errors import InputError
 from gi_features.preprocess.frame import Frame
 
 _THUMBNAIL = 64
@@ -33,8 +32,8 @@ _SLOPES = np.tan(0.2 * np.arange(1, _DIRECTIONS) - math.pi / 2)
 class LireTamura(LireDescriptor):
     """LIRE's Tamura features of a thumbnail: coarseness, contrast and 16 directions, 18 values.
 
-    Linear-light grey is resampled, without smoothing, to a longer side of 64 pixels. Value 0 sums
-    a score over interior pixels and divides by all pixels: 4 where shifted 16 x 16 windows differ
+    Linear-light grey is resampled, without smoothing, to a longer side of 64 pixels and a shorter
+    one of at least 1. Value 0 sums a score over interior pixels and divides by all pixels: 4 where shifted 16 x 16 windows differ
     by over 4 times as much as 4 x 4 ones, else 2. Value 1 is the standard deviation s divided by
     (sum of fourth-power deviations / s**4) ** 0.25. The rest count the interior pixels' Prewitt
     directions in bins of 0.2 radians; flat pixels fall in the first. These are the values published
@@ -68,12 +67,7 @@ class LireTamura(LireDescriptor):
         """Return the grey thumbnail, with ``_OUTSIDE`` where it draws on a masked pixel."""
         height, width = frame.shape
         scale = _THUMBNAIL / max(height, width)
-        shape = int(height * scale), int(width * scale)
-        if 0 in shape:
-            raise InputError(
-                f"{self.name} needs sides that differ by a factor under {_THUMBNAIL}, "
-                f"but the image is {width}x{height}"
-            )
+        shape = max(int(height * scale), 1), max(int(width * scale), 1)
         (rows, down), (columns, across) = map(_taps, frame.shape, shape)
         taps = np.empty((len(rows), len(columns), 3), np.uint8)
         _gather(frame.rgb, rows, columns, taps)

@@ -186,7 +186,7 @@ def jcd(rgb, mask):
 
 def thumbnail(grey, mask):
     def taps(n):
-        m = math.floor(n * (64 / max(grey.shape)))
+        m = max(1, math.floor(n * (64 / max(grey.shape))))
         s = 1 / (m / n)
         for i in range(m):
             p = math.floor(s * 2**31) + i * math.floor(s * 2**32) - 2**31

@@ -76,7 +76,7 @@ def assert_matches_reference(name, rgb, mask=None):
         (noise, 1, 1),
         (noise, 2, 3),
         (noise, 7, 5),
-        (noise, 1, 60),
+        (noise, 1, 90),
         (noise, 41, 37),
         (flat, 24, 24),
         (grey, 49, 98),
@@ -141,11 +141,9 @@ def test_a_pair_of_different_colours_is_not_refused():
     assert not describe(rgb, "correlogram", mask=mask).any()
 
 
-def test_bad_settings_and_shapes_are_refused():
+def test_a_bad_setting_is_refused():
     with pytest.raises(InputError, match="quantize must be"):
         describe(np.zeros((9, 9), np.uint8), "jcd", quantize="yes")
-    with pytest.raises(InputError, match="200x2"):
-        describe(np.zeros((2, 200), np.uint8), "lire_tamura")
 
 
 def test_counters_hold_on_a_large_flat_image():

@@ -4,6 +4,7 @@ from .descriptors.glcm import cooccurrence_matrices as cooccurrence_matrices
 from .descriptors.lbp import lbp_codes as lbp_codes
 from .descriptors.ltp import ltp_codes as ltp_codes
 from .errors import InputError as InputError
+from .extraction.cluster import use_cluster as use_cluster
 from .extraction.describe import describe as describe
 from .extraction.extractor import FeatureExtractor as FeatureExtractor
 from .extraction.registry import list_descriptors as list_descriptors

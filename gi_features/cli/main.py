@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import gi_features as gi
+from gi_features.cli.cache import cache
 from gi_features.cli.evaluate import evaluate
 from gi_features.cli.extract import extract
 from gi_features.cli.predict import predict
@@ -32,7 +33,7 @@ def _common(
     pass
 
 
-for command in (extract, train, predict, evaluate):
+for command in (extract, train, predict, evaluate, cache):
     app.command()(command)
 
 

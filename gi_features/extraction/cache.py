@@ -57,6 +57,7 @@ class DescriptorCache:
             with contextlib.suppress(OSError):
                 if _may_hold(shard, wanted) and (rows := _read(shard)):
                     yield rows
+                    os.utime(shard)  # pruning spares what was used lately
 
     def add(self, keys: list[bytes], values: np.ndarray, no_tissue: np.ndarray) -> None:
         """Store rows. If the cache cannot be written, warn once and carry on without."""

@@ -1,6 +1,7 @@
 """Describe images and videos into a feature table."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from gi_features.io.feature_tables import FeatureTableWriter
 from gi_features.io.inputs import find_inputs, is_video
 from gi_features.io.label_tables import TABLE_SUFFIXES
 from gi_features.model.options import Options
+from gi_features.model.survey import Survey, survey
 
 
 def extract_to_table(
@@ -27,34 +29,49 @@ def extract_to_table(
             f"{learnt[0]} learns from training images, so a table of it would leak across a later "
             "split; name it in `train --features`, or use FeatureExtractor in a pipeline"
         )
-    files, labels, groups = _list_inputs(inputs)
-    stream = FeatureStream(plan, files, every, options.cache, options.n_jobs)
-    with (
-        FeatureTableWriter(out, plan.columns, plan.to_json(), groups=groups) as table,
-        stages("Describe", None if stream.has_video else len(files)) as stream.advance,
-    ):
-        for chunk in stream:
-            leading: dict[str, list[Any]] = {"path": chunk.paths}
-            if stream.has_video:
-                leading |= {"frame": chunk.frames, "seconds": chunk.seconds}
-            if labels:
-                leading["label"] = [labels.get(path) for path in chunk.paths]
-            table.write(leading, chunk.values)
+    sources = [_labelled_images(path) or path for path in inputs]
+    files: list[str] = []
+    labels: dict[str, str] = {}
+    for source in sources:
+        if isinstance(source, Dataset):
+            files += source.paths.tolist()
+            labels |= zip(source.paths, source.labels.tolist(), strict=True)
+        else:
+            files += map(str, find_inputs([source]))
+    files = list(dict.fromkeys(files))
+    # Labelled images are described before the table is opened, since it begins with their groups.
+    with options.with_cache() if labels else nullcontext(options) as options:
+        groups = _groups(
+            [one for one in sources if isinstance(one, Dataset)], plan, options, stages
+        )
+        stream = FeatureStream(plan, files, every, options.cache, options.n_jobs)
+        with (
+            FeatureTableWriter(out, plan.columns, plan.to_json(), groups=groups) as table,
+            stages("Write the table", None if stream.has_video else len(files)) as stream.advance,
+        ):
+            for chunk in stream:
+                leading: dict[str, list[Any]] = {"path": chunk.paths}
+                if stream.has_video:
+                    leading |= {"frame": chunk.frames, "seconds": chunk.seconds}
+                if labels:
+                    leading["label"] = [labels.get(path) for path in chunk.paths]
+                table.write(leading, chunk.values)
     return stream.failures
 
 
-def _list_inputs(inputs: Sequence[Path]) -> tuple[list[str], dict[str, str], dict[str, str]]:
-    files: list[str] = []
-    labels: dict[str, str] = {}
-    groups: dict[str, str] = {}
-    for path in inputs:
-        if (data := _labelled_images(path)) is None:
-            files += map(str, find_inputs([path]))
-            continue
-        files += data.paths.tolist()
-        labels |= zip(data.paths, data.labels.tolist(), strict=True)
-        groups |= {p: g for p, g in zip(data.paths, data.groups.tolist(), strict=True) if p != g}
-    return list(dict.fromkeys(files)), labels, groups
+def _groups(
+    datasets: list[Dataset], plan: Plan, options: Options, stages: Stages
+) -> dict[str, str]:
+    """Give the group of each image that has one, with near-duplicates joined.
+
+    A table has no pixels, so this is the last chance to find those.
+    """
+    if not datasets:
+        return {}
+    usable = Survey.join(survey(datasets, plan, options, stages))
+    ids, data = usable.groups, usable.data
+    names = data.groups[np.unique(ids, return_index=True)[1]][ids].tolist()
+    return {path: name for path, name in zip(data.paths, names, strict=True) if name != path}
 
 
 def _labelled_images(path: Path) -> Dataset | None:

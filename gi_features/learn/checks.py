@@ -31,7 +31,9 @@ def encode_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the sorted classes and each row's class number."""
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
+    if len(classes) == 0:
+        raise InputError("there are no rows to train on")
+    if len(classes) == 1:
         raise InputError(
             f"the labels hold only one class, {classes[0]}; training needs two or more"
         )

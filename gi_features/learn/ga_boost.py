@@ -23,6 +23,8 @@ from gi_features.validation.routing import fit_clone, labels_for
 
 # Population size and generations for each set of operators.
 _BUDGETS = {"gaussian": (30, 30), "published": (10, 20)}
+# Thresholds must beat argmax by more than this many rows' worth of score.
+_LEAST_ROWS_GAINED = 2
 
 
 class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
@@ -31,7 +33,7 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     If no class does, the most probable one wins. The thresholds are tuned on out-of-fold
     probabilities: the wrapped estimator's own ``oof_proba_`` and ``folds_`` where it has them,
     else those of a grouped cross-validation. ``predict_proba`` is the wrapped estimator's, so
-    ``predict`` need not be its argmax.
+    ``predict`` need not be its argmax; it stays so unless the gain is worth more than two rows.
 
     Parameters
     ----------
@@ -134,7 +136,8 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             if len(rows) == 0:
                 return np.full(len(self.classes_), 1 / len(self.classes_))
             fitness = PopulationFitness(goal, self.oof_proba_[rows], codes[rows])
-            return goal.thresholds(search.run(fitness, fitness.starts(), seed))
+            least_gain = _LEAST_ROWS_GAINED / len(rows)
+            return goal.thresholds(search.run(fitness, fitness.starts(), least_gain, seed))
 
         self.thresholds_ = tune(np.arange(len(codes)))
         held_out = np.empty_like(codes)
@@ -206,7 +209,8 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 "wrap it in CalibratedClassifierCV"
             )
         self.estimator_ = fit_clone(estimator, X, labels_for(estimator, y), groups)
-        if hasattr(self.estimator_, "oof_proba_"):
+        # Not hasattr: a FrozenEstimator forwards the attribute from a fit on other rows.
+        if "oof_proba_" in vars(self.estimator_):
             self.folds_, self.oof_proba_ = self.estimator_.folds_, self.estimator_.oof_proba_
         else:
             self.folds_ = inner_folds(self.cv, y, groups, seed)

@@ -38,9 +38,10 @@ class ThresholdSearch:
         self,
         evaluate: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
         starts: np.ndarray,
+        least_gain: float,
         seed: int,
     ) -> np.ndarray:
-        """Evolve from the ``starts``; of equally fit individuals, the earliest wins.
+        """Evolve from the ``starts``, and keep the first unless it is beaten by ``least_gain``.
 
         ``evaluate`` takes a population, a row for each individual, and gives their shortfalls
         and their scores.
@@ -57,12 +58,13 @@ class ThresholdSearch:
         population = [_Individual(genes) for genes in starts.tolist()]
         while len(population) < self.population_size:
             population.append(_Individual(toolbox.vary(deap.random.choice(starts.tolist()))))
-        best = _fittest(population, evaluate)
+        first, best = population[0], _fittest(population, evaluate)
         for _ in range(self.generations):
             parents = deap.selTournament(population, self.population_size - 1, _TOURNAMENT_SIZE)
             population = [best, *deap.varAnd(parents, toolbox, _CROSSOVER_RATE, 1.0)]
             best = _fittest(population, evaluate)
-        return np.array(best)
+        added_shortfall, gain = np.subtract(best.fitness.values, first.fitness.values)
+        return np.array(best if added_shortfall < 0 or gain > least_gain else first)
 
 
 def _fittest(population: list[_Individual], evaluate: Callable[..., Any]) -> _Individual:

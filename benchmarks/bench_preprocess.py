@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from benchmarks.harness import Bench, Row
 from gi_features import FieldOfView, Frame, RemoveReflections, WorkingSize
@@ -36,7 +37,7 @@ def run(bench: Bench) -> Iterator[Row]:
         peer_name="OpenCV's INTER_AREA, no mask",
         at_least=2,
         correct=all(
-            cv2.absdiff(ours.pixels, _resize(field.pixels, 224, 224)).max() <= 2
+            cv2.absdiff(ours.pixels, _pillow_resize(field.pixels)).max() <= 2
             for ours, field in zip(small, fields, strict=True)
         ),
     )
@@ -58,6 +59,10 @@ def run(bench: Bench) -> Iterator[Row]:
 
 def _resize(rgb: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def _pillow_resize(rgb: np.ndarray) -> np.ndarray:
+    return np.array(Image.fromarray(rgb).resize((224, 224), Image.Resampling.BILINEAR))
 
 
 def _finds_the_field(rgb: np.ndarray) -> bool:

@@ -10,6 +10,7 @@ _CELL = 4  # columns whose stroke edges are counted together
 _INK = 140  # the least green value of a letter
 _CONTRAST = 32
 _LETTER = np.ones((3, 5), np.uint8)
+_ERODED = np.array([-2, -1, 2, 1])  # what a letter's erosion takes off each side of a box
 
 
 def find_captions(rgb: np.ndarray) -> list[Box]:
@@ -24,7 +25,11 @@ def find_captions(rgb: np.ndarray) -> list[Box]:
         return []
     green = np.empty((rows, cells * _CELL), np.uint8)
     edges = np.empty((rows, cells), np.uint8)
-    _count_stroke_edges(rgb.reshape(len(rgb), -1), row_step, column_step, green, edges)
+    scratch = np.zeros((3, (cells + 1) * _CELL), np.uint8)
+    fours = scratch[2].view(np.uint32)
+    _count_stroke_edges(
+        rgb.reshape(len(rgb), -1), row_step, column_step, green, edges, scratch, fours
+    )
     if cv2.countNonZero(edges) < 12:  # four strokes over three rows
         return []
     # Close the gaps between letters; what is left of them after a further erosion is a word's core.
@@ -33,6 +38,8 @@ def find_captions(rgb: np.ndarray) -> list[Box]:
     if not outlines:
         return []
     clusters = np.array([cv2.boundingRect(outline) for outline in outlines])
+    clusters[:, 2:] += clusters[:, :2]
+    clusters = np.clip(clusters + _ERODED, 0, (cells, rows, cells, rows))
     lines = np.empty_like(clusters)
     cell = _CELL * column_step
     return [
@@ -43,14 +50,19 @@ def find_captions(rgb: np.ndarray) -> list[Box]:
 
 @kernel
 def _count_stroke_edges(
-    rows: np.ndarray, row_step: int, column_step: int, green: np.ndarray, edges: np.ndarray
+    rows: np.ndarray,
+    row_step: int,
+    column_step: int,
+    green: np.ndarray,
+    edges: np.ndarray,
+    scratch: np.ndarray,
+    fours: np.ndarray,
 ) -> None:
     """Sample the green plane, and count in each cell the sharp edges that go on in the next row."""
     width = green.shape[1]
-    sides = np.zeros(width, np.uint8)  # 1 where ink begins, 2 where it ends
-    upright = np.zeros(width + 1, np.uint8)
-    starts = np.empty(width, np.uint8)  # an edge that is two pixels wide counts once
-    fours = starts.view(np.uint32)
+    # 1 where ink begins and 2 where it ends; the same as in the row before; and the first pixel of
+    # that, so that a wide edge counts once. ``fours`` is a view of the last, a cell at a time.
+    sides, upright, starts = scratch[0], scratch[1], scratch[2]
     for y in range(green.shape[0]):
         source, line = rows[y * row_step], green[y]
         if column_step == 1:  # a known stride vectorises
@@ -79,19 +91,12 @@ def _pick_lines(
 ) -> int:
     """Box the clusters that are clearly text, and those stacked in a column with such a one."""
     rows, cells = edges.shape
-    per_row = np.empty(rows, np.int64)
+    per_row, doubtful = np.empty(rows, np.int64), np.empty(len(clusters), np.int64)
     clear = 0
     for i in range(len(clusters)):
-        for axis in range(2):  # grow the core back
-            reach, start = 2 - axis, clusters[i, axis]
-            stop = min(start + clusters[i, axis + 2] + reach, edges.shape[1 - axis])
-            clusters[i, axis] = max(0, start - reach)
-            clusters[i, axis + 2] = stop - clusters[i, axis]
-        left, right = clusters[i, 0], clusters[i, 0] + clusters[i, 2]
+        left, right = clusters[i, 0], clusters[i, 2]
         top, bottom = _busiest_band(edges, left, right, clusters[i, 1], clusters[i, 3], per_row)
         tall = bottom - top
-        if not 3 <= tall <= rows // 8:
-            continue
         above, below = max(0, top - 3), min(rows - 1, bottom + 1)
         strokes, roughness = 0.0, 0.0
         for row in range(top, bottom):
@@ -103,8 +108,10 @@ def _pick_lines(
             stems += 10 * _rows_with_edges(edges, cell, top, bottom) >= 7 * tall
         # Text is seldom written across the middle of the picture.
         central = 4 * left > cells and 4 * right < 3 * cells and rows < 4 * top < 3 * rows
+        doubtful[i] = beside < 0.65 * roughness
         if (
-            strokes < 5
+            not 3 <= tall <= rows // 8
+            or strokes < 5
             or stems < (7 if central else 4)
             or per_row[above] + per_row[below] > 0.4 * strokes
             or beside > (0.6 if stems >= 8 else 0.35) * roughness
@@ -123,39 +130,39 @@ def _pick_lines(
         lines[clear, 0], lines[clear, 1] = left - pad, top - 1 - pad
         lines[clear, 2], lines[clear, 3] = right + pad, bottom + pad
         clear += 1
-        clusters[i, 2] = 0  # done with
+        doubtful[i] = False
     found = clear
     for i in range(len(clusters)):
-        x, y, width, height = clusters[i, 0], clusters[i, 1], clusters[i, 2], clusters[i, 3]
-        for line in range(clear):
+        left, top, right, bottom = clusters[i, 0], clusters[i, 1], clusters[i, 2], clusters[i, 3]
+        for line in range(clear if doubtful[i] else 0):
             tall = lines[line, 3] - lines[line, 1]
-            in_column = abs(x - lines[line, 0]) <= 8 or abs(x + width - lines[line, 2]) <= 3
-            near = abs(y - lines[line, 1]) < min(8 * tall, rows // 3)
-            if in_column and near and height < 2 * tall and width > height:
-                lines[found, 0], lines[found, 1] = x - 3, y - 4
-                lines[found, 2], lines[found, 3] = x + width + 3, y + height + 2
+            in_column = (abs(left - lines[line, 0]) <= 8) | (abs(right - lines[line, 2]) <= 3)
+            near = abs(top - lines[line, 1]) < min(8 * tall, rows // 3)
+            if in_column & near & (bottom - top < min(2 * tall, right - left)):
+                lines[found, 0], lines[found, 1] = left - 3, top - 4
+                lines[found, 2], lines[found, 3] = right + 3, bottom + 2
                 found += 1
                 break
     return found
 
 
-@kernel(inline="always")
+@kernel
 def _busiest_band(
-    edges: np.ndarray, left: int, right: int, y: int, height: int, per_row: np.ndarray
+    edges: np.ndarray, left: int, right: int, first: int, stop: int, per_row: np.ndarray
 ) -> tuple[int, int]:
     """Count a cluster's edges by row; return the run of rows with 0.4 of the busiest's or more."""
-    busiest, most = y, 0
-    for row in range(max(0, y - 3), min(len(edges), y + height + 2)):
+    busiest, most = first, 0
+    for row in range(max(0, first - 3), min(len(edges), stop + 2)):
         count = 0
         for cell in range(left, right):
             count += edges[row, cell]
         per_row[row] = count
-        if y <= row < y + height and count > most:
+        if first <= row < stop and count > most:
             busiest, most = row, count
     top, bottom = busiest, busiest + 1
-    while top > y and 5 * per_row[top - 1] >= 2 * most:
+    while top > first and 5 * per_row[top - 1] >= 2 * most:
         top -= 1
-    while bottom < y + height and 5 * per_row[bottom] >= 2 * most:
+    while bottom < stop and 5 * per_row[bottom] >= 2 * most:
         bottom += 1
     return top, bottom
 

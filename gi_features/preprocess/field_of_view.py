@@ -30,7 +30,7 @@ class FieldOfView(Step):
     """
 
     name: ClassVar[str] = "field_of_view"
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
     crop: bool = True
 
     def check(self) -> None:

@@ -10,9 +10,9 @@ _GRID = 112  # samples across the shorter side
 _THICKER_THAN_TEXT = np.ones((5, 5), np.uint8)
 # Blur mixes the border into a share of the field's size, and JPEG into a few pixels more.
 _RIM_SHARE, _RIM_PIXELS = 0.008, 2.5
-_INSET_PAD = 1.7  # samples: the edge lies up to one away, and rings beyond that
+_INSET_PAD = 1.2  # samples: the true edge lies up to one away
 
-_NEUTRAL = 8  # the most that a grey's channels differ
+_PURE, _NEUTRAL = 2, 8  # the most that the channels of a pure grey, and of any grey, differ
 _LIGHTEST_BORDER = 64
 # Levels above the border's.
 _GLOW = 2
@@ -26,9 +26,11 @@ def find_outline(rgb: np.ndarray) -> tuple[np.ndarray | None, list[Box]]:
     spacing = max(1.0, min(height, width) / _GRID, max(height, width) / (4 * _GRID))
     rows, columns = max(2, round(height / spacing)), max(2, round(width / spacing))
     samples = np.empty((rows, columns, 3), np.uint8)
-    peaks, lit, dim = np.empty((3, rows, columns), np.uint8)
-    _sample(rgb, samples)
-    _grade(samples, peaks.ravel(), lit, dim)
+    peaks, kinds = np.empty((2, rows, columns), np.uint8)
+    counts = np.zeros((2, 256), np.int64)
+    sources = np.arange(columns, dtype=np.uint64) * (width - 1) // (columns - 1)
+    _sample(rgb, sources, samples, peaks, kinds, counts)
+    lit, dim = _grade(peaks, kinds, counts)
     insets = find_painted_insets(samples, lit)
     for left, top, right, bottom in insets:
         lit[top : bottom + 1, left : right + 1] = 0
@@ -54,12 +56,13 @@ def find_outline(rgb: np.ndarray) -> tuple[np.ndarray | None, list[Box]]:
     else:
         rim = _RIM_SHARE + _RIM_PIXELS / max(_GRID, min(height, width))
         outline = np.rint((hull + (_centre(hull) - hull) * (2 * rim)) * (scale_x, scale_y))
+    pad = _INSET_PAD * spacing + _RIM_PIXELS
     return outline.astype(np.int32), [
         (
-            int((left - _INSET_PAD) * scale_x),
-            int((top - _INSET_PAD) * scale_y),
-            int((right + _INSET_PAD) * scale_x),
-            int((bottom + _INSET_PAD) * scale_y),
+            int(left * scale_x - pad),
+            int(top * scale_y - pad),
+            int(right * scale_x + pad),
+            int(bottom * scale_y + pad),
         )
         for left, top, right, bottom in set(insets)
     ]
@@ -98,71 +101,79 @@ def _shadows(dim: np.ndarray) -> list[np.ndarray]:
     return shadows
 
 
+def _grade(
+    peaks: np.ndarray, kinds: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Compare the samples with the border.
+
+    The first map is 2 where they are coloured or bright, 1 where dark grey and 0 where they
+    may be border. The second marks the dark ones that are at all lighter than the border.
+    """
+    table = np.empty((3, 256), np.uint8)
+    grades = np.empty_like(peaks)
+    _look_up_grades(peaks, kinds, counts, table, grades)
+    return grades & 3, grades >> 2
+
+
 @kernel
-def _sample(rgb: np.ndarray, samples: np.ndarray) -> None:
-    """Take evenly spaced pixels, edge to edge."""
-    rows, columns = samples.shape[:2]
-    sources = np.empty(columns, np.uint32)
-    for x in range(columns):
-        sources[x] = x * (rgb.shape[1] - 1) // (columns - 1)
+def _sample(
+    rgb: np.ndarray,
+    sources: np.ndarray,
+    samples: np.ndarray,
+    peaks: np.ndarray,
+    kinds: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Take evenly spaced pixels, edge to edge, with their largest channel and kind of colour.
+
+    ``counts`` becomes two histograms of the peaks: of pure greys, and of greys on the frame's edge.
+    """
+    rows, columns = peaks.shape
     for y in range(rows):
         row = y * (rgb.shape[0] - 1) // (rows - 1)
         for x in range(columns):
-            for channel in range(3):
-                samples[y, x, channel] = rgb[row, sources[x], channel]
+            column = sources[x]
+            red, green, blue = rgb[row, column, 0], rgb[row, column, 1], rgb[row, column, 2]
+            samples[y, x, 0], samples[y, x, 1], samples[y, x, 2] = red, green, blue
+            peak = max(red, max(green, blue))
+            tint = peak - min(red, min(green, blue))
+            peaks[y, x], kinds[y, x] = peak, (tint > _PURE) + (tint > _NEUTRAL)
+            if tint <= _NEUTRAL:
+                counts[0, peak] += tint <= _PURE
+                counts[1, peak] += (y == 0) | (y == rows - 1) | (x == 0) | (x == columns - 1)
 
 
 @kernel
-def _grade(samples: np.ndarray, peaks: np.ndarray, lit: np.ndarray, dim: np.ndarray) -> None:
-    """Compare the samples with the border.
-
-    ``peaks`` becomes their largest channel. ``lit`` becomes 2 where they are coloured or bright, 1
-    where they are dark grey and 0 where they may be border.
-    ``dim`` marks the dark ones that are at all lighter than the border.
-    """
-    rows, columns = lit.shape
-    values, grades, glows = samples.ravel(), lit.ravel(), dim.ravel()
-    tints = np.empty(len(grades), np.uint8)
-    for i in range(len(grades)):
-        peaks[i] = max(values[3 * i], max(values[3 * i + 1], values[3 * i + 2]))
-        tints[i] = peaks[i] - min(values[3 * i], min(values[3 * i + 1], values[3 * i + 2]))
-
+def _look_up_grades(
+    peaks: np.ndarray, kinds: np.ndarray, counts: np.ndarray, table: np.ndarray, grades: np.ndarray
+) -> None:
     # The border's level is the median of the dark greys along the frame's edge.
-    counts = np.zeros(256, np.int64)
     greys = 0
-    for y in range(rows):
-        for i in range(y * columns, (y + 1) * columns, 1 if y % (rows - 1) == 0 else columns - 1):
-            if tints[i] <= _NEUTRAL and peaks[i] < _LIGHTEST_BORDER:
-                counts[peaks[i]] += 1
-                greys += 1
-    level, darker = 0, counts[0]
+    for peak in range(_LIGHTEST_BORDER):
+        greys += counts[1, peak]
+    level, darker = 0, counts[1, 0]
     while 2 * darker < greys:
         level += 1
-        darker += counts[level]
+        darker += counts[1, level]
     # An uneven border has a second common level just above that.
     upper = level
     for peak in range(level, level + _LIT):
-        if 8 * counts[peak] > greys:
+        if 8 * counts[1, peak] > greys:
             upper = peak
-    glow, low, high = np.uint8(upper + _GLOW), np.uint8(level + _LIT), np.uint8(level + _BRIGHT)
-    for i in range(len(grades)):
-        coloured = (tints[i] > _NEUTRAL) | (peaks[i] > high)
-        grades[i] = (peaks[i] > low) * (1 + coloured)
-        glows[i] = (peaks[i] > glow) & (peaks[i] <= high)
-
+    for kind in range(3):
+        for peak in range(256):
+            bright = peak > level + _BRIGHT
+            lit = (peak > level + _LIT) * (1 + (bright | (kind == 2)))
+            table[kind, peak] = lit + 4 * ((peak > upper + _GLOW) & ~bright)
     # Further painted greys, as of a letterbox, are spikes in the histogram; tissue shades smoothly.
-    counts = np.zeros(256, np.int64)
-    for i in range(len(grades)):
-        if peaks[i] <= high and tints[i] <= 2:
-            counts[peaks[i] + 5] += 1
-    painted = np.zeros(256, np.uint8)
-    for peak in range(glow, high):
-        spike = counts[peak + 4] + counts[peak + 5] + counts[peak + 6]
+    pure = counts[0]
+    for peak in range(max(5, upper + _GLOW), level + _BRIGHT):
+        spike = pure[peak - 1] + pure[peak] + pure[peak + 1]
         beside = 0
         for distance in range(3, 6):
-            beside += counts[peak + 5 - distance] + counts[peak + 5 + distance]
-        if spike > 2 * beside and 400 * spike > len(grades):
-            painted[peak - 1] = painted[peak] = painted[peak + 1] = 1
-    for i in range(len(grades)):
-        if peaks[i] <= high and tints[i] <= 2 and painted[peaks[i]]:
-            grades[i] = glows[i] = 0
+            beside += pure[peak - distance] + pure[peak + distance]
+        if spike > 2 * beside and 400 * spike > peaks.size:
+            table[0, peak - 1] = table[0, peak] = table[0, peak + 1] = 0
+    for y in range(peaks.shape[0]):
+        for x in range(peaks.shape[1]):
+            grades[y, x] = table[kinds[y, x], peaks[y, x]]

@@ -20,10 +20,10 @@ _DOWN, _NEAREST = 0, 128
 class WorkingSize(Step):
     """Resize every frame to one square, so that features do not depend on the recorder's format.
 
-    Shrinking averages the area that each new pixel covers; enlarging is bilinear. The aspect ratio
-    is not kept, because video formats stretch one scene differently. A new pixel is inside the
-    mask only if every pixel that it draws on is. A mask too thin for that keeps each new pixel that
-    it touches, averaged over its inside pixels alone.
+    Resizing is bilinear, with the filter widened when shrinking so that nothing aliases. The aspect
+    ratio is not kept, because video formats stretch one scene differently. A new pixel is inside
+    the mask only if every pixel that it draws on is. A mask too thin for that keeps each new pixel
+    that it touches, averaged over its inside pixels alone.
 
     Parameters
     ----------
@@ -32,6 +32,7 @@ class WorkingSize(Step):
     """
 
     name: ClassVar[str] = "working_size"
+    version: ClassVar[int] = 2
     size: int = 224
 
     def check(self) -> None:
@@ -87,13 +88,13 @@ def _resize_thin(
 @lru_cache(maxsize=256)
 def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each new row's first old row, and the weights from there on."""
-    scale = old / new
-    width = max(scale, 1.0)  # a box one pixel wide interpolates linearly
-    starts = np.clip((np.arange(new) + 0.5) * scale - width / 2, 0, old - width)
-    firsts = starts.astype(np.int64)
-    edges = firsts[:, None] + np.arange(int(width) + 3)
-    covered = np.rint(256 * np.clip((edges - starts[:, None]) / width, 0, 1))
-    return firsts, np.diff(covered).astype(np.uint16)
+    reach = max(old / new, 1.0)
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    firsts = np.maximum(np.ceil(centres - reach), 0).astype(np.int64)
+    rows = firsts[:, None] + np.arange(int(2 * reach) + 1)
+    tent = np.maximum(reach - np.abs(rows - centres[:, None]), 0) * (rows < old)
+    running = np.rint(256 * tent.cumsum(axis=1) / tent.sum(axis=1, keepdims=True))
+    return firsts, np.diff(running, prepend=0).astype(np.uint16)
 
 
 @kernel

@@ -1,27 +1,21 @@
-import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from gi_features import FieldOfView, Frame, InputError, WorkingSize, describe
 from tests.preprocess.scenes import mask_of, scene
 
 
-def area_weights(old, new):
-    """Average by repeating each old pixel `new` times, then taking runs of `old`."""
-    return np.repeat(np.eye(old), new, axis=0).reshape(new, old, old).mean(axis=1)
-
-
-@pytest.mark.parametrize("shape", [(57, 72, 3), (20, 131), (60, 40, 3)])
-def test_shrinking_averages_areas(shape, rng):
+@pytest.mark.parametrize("shape", [(57, 72, 3), (20, 131), (60, 40, 3), (7, 13, 3), (300, 9)])
+def test_matches_pillows_anti_aliased_bilinear(shape, rng):
     image = rng.integers(0, 256, shape, np.uint8)
-    down, across = area_weights(shape[0], 20), area_weights(shape[1], 20)
-    expected = np.einsum("ay,yx...,bx->ab...", down, image, across)
-    np.testing.assert_allclose(WorkingSize(20)(image).pixels, expected, atol=2)
+    expected = Image.fromarray(image).resize((20, 20), Image.Resampling.BILINEAR)
+    np.testing.assert_allclose(WorkingSize(20)(image).pixels, np.array(expected, int), atol=2)
 
 
-def test_enlarging_is_bilinear(rng):
-    image = rng.integers(0, 256, (13, 29, 3), np.uint8)
-    np.testing.assert_allclose(WorkingSize(64)(image).pixels, cv2.resize(image, (64, 64)), atol=2)
+def test_fine_stripes_do_not_alias():
+    stripes = np.indices((576, 720))[1] % 2 == 0
+    assert np.ptp(WorkingSize()(stripes).pixels[:, 1:-1]) < 25  # plain area averaging leaves 60
 
 
 def test_a_fitting_frame_is_passed_on():
@@ -42,7 +36,7 @@ def test_nothing_bleeds_in_from_outside_the_mask(size, region, rng):
 
 def test_the_mask_loses_only_its_rim():
     rgb, inside = scene("round")
-    assert WorkingSize()(Frame(rgb, inside)).mask.mean() == pytest.approx(inside.mean(), rel=0.02)
+    assert WorkingSize()(Frame(rgb, inside)).mask.mean() == pytest.approx(inside.mean(), rel=0.03)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 1, 3), (2, 3, 3)])

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gi_features.learn.calibration import PROBABILITY_FLOOR
 from gi_features.learn.checks import check_number, encode_classes
-from gi_features.learn.members import make_member
 from gi_features.learn.seeding import draw_seed
 from gi_features.learn.voting import HeterogeneousVotingClassifier
 from gi_features.validation.out_of_fold import inner_folds, learnable_rows
@@ -86,7 +85,7 @@ class TreeNetClassifier(ClassifierMixin, BaseEstimator):
         self.layers_: list[HeterogeneousVotingClassifier] = []
         self.losses_: list[float] = []
         for depth in range(self.max_layers):
-            layer = self._make_layer(values.shape[1], seed + depth).fit(values, codes, groups)
+            layer = self._make_layer(values.shape[1], seed + depth).fit(values, y, groups)
             mean = np.mean([one.oof_proba_ for one in (*self.layers_, layer)], axis=0)
             surprises = -np.log(mean[judged, codes[judged]] + PROBABILITY_FLOOR)
             self.losses_.append(float(surprises.sum() / max(len(judged), 1)))
@@ -113,12 +112,21 @@ class TreeNetClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _make_layer(self, n_columns: int, seed: int) -> HeterogeneousVotingClassifier:
-        members = self.members
-        if members is None:
-            boosted = make_member("xgboost", n_columns, seed).set_params(
-                n_estimators=2 * self.n_estimators, learning_rate=min(0.5, 10 / self.n_estimators)
-            )
-            members = {"extra_trees": ExtraTreesClassifier(self.n_estimators), "xgboost": boosted}
+        members = self._default_members(n_columns) if self.members is None else self.members
         return HeterogeneousVotingClassifier(
             members, weights="log_loss", cv=self.folds_, n_jobs=self.n_jobs, random_state=seed
         )
+
+    def _default_members(self, n_columns: int) -> dict[str, Any]:
+        from xgboost import XGBClassifier
+
+        boosted = XGBClassifier(
+            n_estimators=2 * self.n_estimators,
+            learning_rate=min(0.5, 10 / self.n_estimators),
+            max_depth=4,
+            subsample=0.7,
+            colsample_bytree=min(1.0, 2 / n_columns**0.5),
+            max_bin=32,
+            n_jobs=1,
+        )
+        return {"extra_trees": ExtraTreesClassifier(self.n_estimators), "xgboost": boosted}

@@ -1,7 +1,6 @@
-"""Lay one fingerprint over another, and measure how well they then agree."""
+"""Lay one fingerprint over another, and decide whether they show the same scene."""
 
-import math
-
+import cv2
 import numpy as np
 
 from gi_features._jit import kernel
@@ -15,178 +14,183 @@ from gi_features.evaluate.fingerprint import (
     THUMBNAIL,
 )
 
+COPY_SIMILARITY = 0.6
+# Tissue bends between frames, which lowers the correlation. Less is enough if the view has hardly
+# moved, the colour is the same, and the agreement is spread more widely than an overlay's.
+NEIGHBOUR_SIMILARITY = 0.3
+_NEIGHBOUR_WARP = 0.45
+_NEIGHBOUR_SHIFT = 0.15 * SIDE
+_NEIGHBOUR_TINT = 3
+_NEIGHBOUR_SPREAD = 0.55
+_CELL = 8
+_AGREEING_CELL = 0.2
+# Borders, text and insets that no mask caught agree everywhere but in the middle.
+_MIDDLE_SIDE = 18
+_MIDDLE = slice((THUMBNAIL - _MIDDLE_SIDE) // 2, (THUMBNAIL + _MIDDLE_SIDE) // 2)
+_MIDDLE_SHARE = 0.7  # of the whole's correlation
+
 _LEAST_LIKENESS = 0.6 * PATTERN_NORM**2
 _LEAST_MATCHES = 3
+_SQUARED_TOLERANCES = (70, 22, 10, 7, 6)
+_SEED_WEIGHT = 10
 _LEAST_OVERLAP = 0.35  # of the image that is better covered
 _LEAST_PIXELS = 300
-_LEAST_DETAIL = 0.35 * FULL_DETAIL  # flatter overlaps lose similarity in proportion
+_LEAST_DETAIL = 0.6 * FULL_DETAIL  # flatter overlaps lose similarity in proportion
 _MOST_AREA_RATIO = 6
+_BATCH = 128
 
 
 def similarities(records: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Give the correlation of each pair's aligned thumbnails; 0 where no alignment is found."""
+    """Give the correlation of each pair's aligned thumbnails, or 0 if they are not related."""
     result = np.zeros(len(pairs))
-    scratch = np.empty((2 * HALF + 2, BLOBS), np.float32), np.empty((BLOBS, 9)), np.empty(6)
-    _compare(records["places"], records["patterns"], records["thumbnail"], pairs, *scratch, result)
+    for start in range(0, len(pairs), _BATCH):
+        one, other = records[pairs[start : start + _BATCH].T]
+        rows, affines = _align(one, other)
+        if len(rows):
+            result[start + rows] = _judge(one[rows], other[rows], affines)
     return result
 
 
-@kernel
-def _compare(
-    places: np.ndarray,
-    patterns: np.ndarray,
-    thumbnails: np.ndarray,
-    pairs: np.ndarray,
-    columns: np.ndarray,
-    matches: np.ndarray,
-    affine: np.ndarray,
-    result: np.ndarray,
-) -> None:
-    for index in range(len(pairs)):
-        one, other = pairs[index, 0], pairs[index, 1]
-        count = _match_blobs(places, patterns, one, other, columns, matches)
-        if _fit_affine(matches, count, affine):
-            result[index] = _correlate(thumbnails[one], thumbnails[other], affine)
+def _align(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the pairs whose blobs agree on a map from one to the other, and those 2 x 3 maps."""
+    here, there, maps, alike = _match_blobs(one, other)
+    seeds, agreeing = np.zeros(len(one), np.int64), np.zeros(alike.shape, np.float32)
+    _find_consensus(here, there, maps, alike, seeds, agreeing)
+    rows = np.flatnonzero(agreeing.sum(axis=1) >= _LEAST_MATCHES)
+    seed_maps = maps[rows, seeds[rows]].reshape(-1, 2, 2)
+    affines, weights = _fit(here[rows], there[rows], agreeing[rows], alike[rows], seed_maps)
+    area_ratio = np.abs(np.linalg.det(affines[:, :, :2]))
+    sound = (area_ratio > 1 / _MOST_AREA_RATIO) & (area_ratio < _MOST_AREA_RATIO)
+    sound &= weights.sum(axis=1) > _LEAST_MATCHES - 0.5
+    return rows[sound], affines[sound]
 
 
-@kernel
-def _match_blobs(
-    places: np.ndarray,
-    patterns: np.ndarray,
-    one: int,
-    other: int,
-    columns: np.ndarray,
-    matches: np.ndarray,
-) -> int:
-    """Pair each blob with its likest in the other image, and count the matches.
+def _match_blobs(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Pair each blob with its likest in the other image.
 
-    A match is a place in each image, the 2 x 2 map between the blobs' axes, and a free weight.
+    Give both positions, the flattened 2 x 2 map between their axes, and whether they are alike.
     """
-    even, odd = 2 * HALF, 2 * HALF + 1  # the rows of `columns` after the other's patterns
-    for j in range(BLOBS):
-        for k in range(2 * HALF):
-            columns[k, j] = patterns[other, j, k]
-    count = 0
-    for i in range(BLOBS):
-        for half in range(2):
-            total = columns[even + half]
-            for j in range(BLOBS):
-                total[j] = 0
-            for k in range(half * HALF, half * HALF + HALF):
-                value = np.float32(patterns[one, i, k])
-                for j in range(len(total)):
-                    total[j] += value * columns[k, j]
-        best, most = -1, _LEAST_LIKENESS
-        for j in range(BLOBS):
-            likeness = columns[even, j] + abs(columns[odd, j])
-            if likeness > most:
-                best, most = j, likeness
-        if best < 0:
-            continue
-        here, there = places[one, i], places[other, best]
-        mirror = 1.0 if columns[odd, best] >= 0 else -1.0
-        area = here[2] * here[5] - here[3] * here[4]
-        for axis in range(2):
-            along, across = there[2 + 2 * axis] / area, mirror * there[3 + 2 * axis] / area
-            matches[count, axis], matches[count, 2 + axis] = here[axis], there[axis]
-            matches[count, 4 + 2 * axis] = along * here[5] - across * here[4]
-            matches[count, 5 + 2 * axis] = across * here[2] - along * here[3]
-        count += 1
-    return count
+    ours = one["patterns"].astype(np.float32)
+    theirs = other["patterns"].transpose(0, 2, 1).astype(np.float32, order="C")
+    odd = ours[..., HALF:] @ theirs[:, HALF:]
+    likeness = ours[..., :HALF] @ theirs[:, :HALF]
+    likeness += np.abs(odd)
+    pair, blob, best = np.arange(len(one))[:, None], np.arange(BLOBS), likeness.argmax(axis=2)
+    here, there = one["places"].astype(np.float32), other["places"][pair, best].astype(np.float32)
+    there[..., 3::2] *= np.copysign(1, odd[pair, blob, best])[..., None]  # mirror the second axis
+    a, b, c, d = np.moveaxis(here[..., 2:], -1, 0)
+    e, f, g, h = np.moveaxis(there[..., 2:], -1, 0) / np.maximum(a * d - b * c, 1)
+    maps = np.stack([e * d - f * c, f * a - e * b, g * d - h * c, h * a - g * b], axis=-1)
+    alike = likeness[pair, blob, best] > _LEAST_LIKENESS
+    return here[..., :2].copy(), there[..., :2].copy(), np.ascontiguousarray(maps), alike
 
 
 @kernel
-def _agree(seed: np.ndarray, match: np.ndarray) -> bool:
-    """Tell whether a match has about the seed's map, and lies about where that map puts it."""
-    difference, size = 0.0, 0.0
-    for k in range(4, 8):
-        difference += (seed[k] - match[k]) * (seed[k] - match[k])
-        size += seed[k] * seed[k]
-    x, y = match[0] - seed[0], match[1] - seed[1]
-    u, v = match[2] - seed[2], match[3] - seed[3]
-    miss_u, miss_v = seed[4] * x + seed[5] * y - u, seed[6] * x + seed[7] * y - v
-    return difference < 0.3 * size and miss_u * miss_u + miss_v * miss_v < 6 + 0.15 * (
-        u * u + v * v
+def _find_consensus(
+    here: np.ndarray,
+    there: np.ndarray,
+    maps: np.ndarray,
+    alike: np.ndarray,
+    seeds: np.ndarray,
+    agreeing: np.ndarray,
+) -> None:
+    """Find in each pair the match that most others agree with, and mark those.
+
+    They agree if they have about its map, and lie about where that map puts them.
+    """
+    for pair in range(len(here)):
+        most = 0
+        for turn in range(BLOBS + 1):  # the last turn repeats the best, to mark it
+            seed = turn if turn < BLOBS else seeds[pair]
+            if not alike[pair, seed]:
+                continue
+            a, b = maps[pair, seed, 0], maps[pair, seed, 1]
+            c, d = maps[pair, seed, 2], maps[pair, seed, 3]
+            support = 0
+            for j in range(BLOBS):
+                x, y = (
+                    here[pair, j, 0] - here[pair, seed, 0],
+                    here[pair, j, 1] - here[pair, seed, 1],
+                )
+                u = there[pair, j, 0] - there[pair, seed, 0]
+                v = there[pair, j, 1] - there[pair, seed, 1]
+                miss_u, miss_v = a * x + b * y - u, c * x + d * y - v
+                e, f = maps[pair, j, 0] - a, maps[pair, j, 1] - b
+                g, h = maps[pair, j, 2] - c, maps[pair, j, 3] - d
+                same_map = e * e + f * f + g * g + h * h < 0.3 * (a * a + b * b + c * c + d * d)
+                in_place = miss_u * miss_u + miss_v * miss_v < 6 + 0.15 * (u * u + v * v)
+                agrees = alike[pair, j] & same_map & in_place
+                agreeing[pair, j] = agrees
+                support += agrees
+            if support > most:
+                seeds[pair], most = seed, support
+
+
+def _fit(
+    here: np.ndarray, there: np.ndarray, weights: np.ndarray, alike: np.ndarray, seeds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit affine maps by least squares, ever less tolerant of misses; give the last weights too."""
+    points = np.concatenate([here, np.ones((*here.shape[:2], 1))], axis=2)
+    # The seed's own map settles what points along one line leave open.
+    stiffness = np.diag([_SEED_WEIGHT, _SEED_WEIGHT, 1e-9])
+    pull = np.pad(_SEED_WEIGHT * seeds.transpose(0, 2, 1), [(0, 0), (0, 1), (0, 0)])
+    for tolerance in _SQUARED_TOLERANCES:
+        weighted = points.transpose(0, 2, 1) * weights[:, None]
+        solution = np.linalg.solve(weighted @ points + stiffness, weighted @ there + pull)
+        misses = (points @ solution - there) ** 2
+        weights = alike * (tolerance / (tolerance + misses[..., 0] + misses[..., 1])) ** 2
+    return solution.transpose(0, 2, 1), weights
+
+
+def _judge(one: np.ndarray, other: np.ndarray, affines: np.ndarray) -> np.ndarray:
+    """Correlate the thumbnails where they overlap, and keep what passes either test."""
+    ours, theirs = (
+        np.where(record["thumbnail"] == OUTSIDE, np.float32("nan"), record["thumbnail"])
+        for record in (one, other)
+    )
+    our_area, their_area = (np.isfinite(planes).sum(axis=(1, 2)) for planes in (ours, theirs))
+    theirs = _pull_back(theirs, affines)
+    shared = np.isfinite(ours + theirs)
+    ours, theirs = np.where(shared, ours, 0), np.where(shared, theirs, 0)
+    moments = np.stack([ours * theirs, ours**2, theirs**2, shared])
+    adder = np.eye(THUMBNAIL // _CELL, dtype=np.float32).repeat(_CELL, axis=1)
+    cells = (adder @ moments @ adder.T).reshape(len(moments), len(one), -1)
+    totals, middle = cells.sum(axis=2), moments[..., _MIDDLE, _MIDDLE].sum(axis=(2, 3))
+    correlation, area = _correlation(*totals), totals[3]
+    spread = (cells[3] * (_correlation(*cells) > _AGREEING_CELL)).sum(axis=1)
+
+    area_there = area * np.abs(np.linalg.det(affines[:, :, :2]))
+    overlaps = (area > _LEAST_OVERLAP * our_area) | (area_there > _LEAST_OVERLAP * their_area)
+    overlaps &= np.minimum(area, area_there) >= _LEAST_PIXELS
+    middle_is_flat = np.maximum(middle[1], middle[2]) < _LEAST_DETAIL**2 * _MIDDLE_SIDE**2 / 2
+    middle_agrees = middle_is_flat | (_correlation(*middle) >= _MIDDLE_SHARE * correlation)
+    neighbours = (
+        (correlation >= NEIGHBOUR_SIMILARITY)
+        & (np.linalg.norm(affines[:, :, :2] - np.eye(2), axis=(1, 2)) < _NEIGHBOUR_WARP)
+        & (np.linalg.norm(affines[:, :, 2], axis=1) < _NEIGHBOUR_SHIFT)
+        & (np.abs(one["tint"] - other["tint"]).max(axis=1) <= _NEIGHBOUR_TINT)
+        & (spread > _NEIGHBOUR_SPREAD * area)
+    )
+    return correlation * (
+        overlaps & middle_agrees & (neighbours | (correlation >= COPY_SIMILARITY))
     )
 
 
-@kernel
-def _fit_affine(matches: np.ndarray, count: int, affine: np.ndarray) -> bool:
-    """Fit ``[a, b, c, d, shift x, shift y]`` to the largest set of matches that agree."""
-    seed, most = matches[0], 0
-    for i in range(count):
-        support = 0
-        for j in range(count):
-            support += _agree(matches[i], matches[j])
-        if support > most:
-            seed, most = matches[i], support
-    if most < _LEAST_MATCHES:
-        return False
-    for j in range(count):
-        matches[j, 8] = 1.0 if _agree(seed, matches[j]) else 0.0
-    total = 0.0
-    for round_ in range(6):  # least squares, ever less tolerant of misses
-        total, mean_x, mean_y = 1e-9, 0.0, 0.0
-        for j in range(count):
-            total += matches[j, 8]
-            mean_x += matches[j, 8] * matches[j, 0]
-            mean_y += matches[j, 8] * matches[j, 1]
-        mean_x, mean_y = mean_x / total, mean_y / total
-        for axis in range(2):
-            # The seed's own map settles what points along one line leave open.
-            xx, xy, yy, mean = 10.0, 0.0, 10.0, 0.0
-            with_x, with_y = xx * seed[4 + 2 * axis], yy * seed[5 + 2 * axis]
-            for j in range(count):
-                x, y, weight = matches[j, 0] - mean_x, matches[j, 1] - mean_y, matches[j, 8]
-                target = weight * matches[j, 2 + axis]
-                xx, xy, yy = xx + weight * x * x, xy + weight * x * y, yy + weight * y * y
-                with_x, with_y, mean = with_x + target * x, with_y + target * y, mean + target
-            a = (with_x * yy - with_y * xy) / (xx * yy - xy * xy)
-            b = (with_y * xx - with_x * xy) / (xx * yy - xy * xy)
-            affine[2 * axis], affine[2 * axis + 1] = a, b
-            affine[4 + axis] = mean / total - a * mean_x - b * mean_y
-        tolerance = 6 + 64 / (1 << 2 * round_)
-        for j in range(count):
-            x, y = matches[j, 0], matches[j, 1]
-            miss_u = affine[0] * x + affine[1] * y + affine[4] - matches[j, 2]
-            miss_v = affine[2] * x + affine[3] * y + affine[5] - matches[j, 3]
-            closeness = tolerance / (tolerance + miss_u * miss_u + miss_v * miss_v)
-            matches[j, 8] = closeness * closeness
-    return total > _LEAST_MATCHES - 0.5
+def _pull_back(thumbnails: np.ndarray, affines: np.ndarray) -> np.ndarray:
+    """Sample each thumbnail where its map points; NaN stands for the outside."""
+    middle = np.full(2, (THUMBNAIL - 1) / 2)
+    in_pixels = affines.copy()
+    in_pixels[:, :, 2] = affines[:, :, 2] * THUMBNAIL / SIDE + middle - affines[:, :, :2] @ middle
+    size, flags = (THUMBNAIL, THUMBNAIL), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.stack(
+        [
+            cv2.warpAffine(plane, affine, size, flags=flags, borderValue=np.nan)
+            for plane, affine in zip(thumbnails, in_pixels, strict=True)
+        ]
+    )
 
 
-@kernel
-def _correlate(one: np.ndarray, other: np.ndarray, affine: np.ndarray) -> float:
-    """Correlate two thumbnails where they overlap, unless that is too little of both."""
-    area_ratio = abs(affine[0] * affine[3] - affine[1] * affine[2])
-    if not 1 / _MOST_AREA_RATIO < area_ratio < _MOST_AREA_RATIO:
-        return 0.0
-    middle, scale = (THUMBNAIL - 1) / 2, THUMBNAIL / SIDE
-    shared, known_one, known_other = 0, 0, 0
-    product, power_one, power_other = 0.0, 0.0, 0.0
-    for y in range(THUMBNAIL):
-        for x in range(THUMBNAIL):
-            known_other += other[y, x] != OUTSIDE
-            value = one[y, x]
-            if value == OUTSIDE:
-                continue
-            known_one += 1
-            u = affine[0] * (x - middle) + affine[1] * (y - middle) + affine[4] * scale + middle
-            v = affine[2] * (x - middle) + affine[3] * (y - middle) + affine[5] * scale + middle
-            if not (0 <= u < THUMBNAIL - 1 and 0 <= v < THUMBNAIL - 1):
-                continue
-            column, row = int(u), int(v)
-            a, b = other[row, column], other[row, column + 1]
-            c, d = other[row + 1, column], other[row + 1, column + 1]
-            if min(a, b, c, d) == OUTSIDE:
-                continue
-            top, bottom = a + (u - column) * (b - a), c + (u - column) * (d - c)
-            sample = top + (v - row) * (bottom - top)
-            shared += 1
-            product += value * sample
-            power_one += value * value
-            power_other += sample * sample
-    overlap = max(shared / known_one, shared * area_ratio / known_other)
-    if shared * min(area_ratio, 1.0) < _LEAST_PIXELS or overlap < _LEAST_OVERLAP:
-        return 0.0
-    return product / max(math.sqrt(power_one * power_other), shared * _LEAST_DETAIL**2)
+def _correlation(
+    product: np.ndarray, our_power: np.ndarray, their_power: np.ndarray, area: np.ndarray
+) -> np.ndarray:
+    return product / np.maximum(np.sqrt(our_power * their_power), area * _LEAST_DETAIL**2 + 1)

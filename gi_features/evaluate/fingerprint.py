@@ -25,6 +25,7 @@ OUTSIDE = -64
 RECORD = np.dtype(
     [
         ("digest", np.int8, 16),
+        ("tint", np.int8, 4),  # the share of red, green and blue in percent, and a spare
         ("places", np.int8, (BLOBS, 6)),  # x, y, and the 2 x 2 axes of the blob's surroundings
         ("patterns", np.int8, (BLOBS, 2 * HALF)),  # zero where there are too few blobs
         ("thumbnail", np.int8, (THUMBNAIL, THUMBNAIL)),
@@ -81,6 +82,7 @@ class Fingerprint(Descriptor):
         places, patterns = _blobs(levels, inside)
         record = np.zeros(1, RECORD)
         record["digest"] = np.frombuffer(xxhash.xxh3_128_digest(frame.pixels.data), np.int8) >> 1
+        record["tint"] = _tint(frame)
         record["places"][0, : len(places)] = _small_integers(places)
         record["patterns"][0, : len(places)] = _small_integers(patterns)
         record["thumbnail"] = _thumbnail(levels, inside)
@@ -96,6 +98,12 @@ def unpack(values: np.ndarray) -> np.ndarray:
 
 def _small_integers(values: np.ndarray) -> np.ndarray:
     return np.rint(values).clip(-63, 63)
+
+
+def _tint(frame: Frame) -> np.ndarray:
+    mask = None if frame.mask is None else frame.mask[::4, ::4].astype(np.uint8)
+    means = np.array(cv2.mean(frame.rgb[::4, ::4], mask))
+    return _small_integers(100 * means / (means.sum() + 1))
 
 
 def _shrink(plane: np.ndarray, side: int) -> np.ndarray:

@@ -15,7 +15,6 @@ from gi_features.extraction.plan import Plan
 from gi_features.preprocess.field_of_view import FieldOfView
 from gi_features.preprocess.working_size import WorkingSize
 
-LEAST_SIMILARITY = 0.6
 _MOST_SIMILARITY = 0.999  # 1 is kept for identical images
 _ROUNDS = 3
 _THOROUGH_ROUNDS = 10
@@ -35,6 +34,9 @@ class Pairs:
     families : ndarray of int
         A number for each image, shared by those that pairs connect. Only a long chain through a
         large share of the images, as a video makes, is cut into several families.
+    kinds : ndarray of int
+        A number for each image, shared by identical ones. Only the first of them is paired with
+        other images.
     failures : dict of int to str
         Why an image could not be read, by row. It is a family of its own.
     """
@@ -43,6 +45,7 @@ class Pairs:
     second: np.ndarray
     similarity: np.ndarray
     families: np.ndarray
+    kinds: np.ndarray
     failures: dict[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -98,14 +101,14 @@ def match_fingerprints(
     rounds = _THOROUGH_ROUNDS if thorough else _ROUNDS
     links, similarity = _search(unpack(values[usable[firsts]]), camps, rounds)
 
-    families = len(firsts) + np.arange(len(values))
-    families[usable] = cut_chains(len(firsts), links)[kinds]
+    numbers = np.tile(2 * len(firsts) + np.arange(len(values)), (2, 1))  # failures stand alone
+    numbers[:, usable] = cut_chains(len(firsts), links)[kinds], kinds
     copies = np.flatnonzero(firsts[kinds] != np.arange(len(usable)))
     return Pairs(
         usable[np.concatenate([firsts[kinds[copies]], firsts[links[:, 0]]])],
         usable[np.concatenate([copies, firsts[links[:, 1]]])],
         np.concatenate([np.ones(len(copies)), similarity.clip(max=_MOST_SIMILARITY)]),
-        np.unique(families, return_inverse=True)[1],
+        *(np.unique(row, return_inverse=True)[1] for row in numbers),
     )
 
 
@@ -121,7 +124,7 @@ def _search(records: np.ndarray, sides: np.ndarray, rounds: int) -> tuple[np.nda
         tried = np.concatenate([tried, new])
         pairs = np.stack(np.divmod(new, count), axis=1)
         measured = similarities(records, pairs)
-        similar = measured >= LEAST_SIMILARITY
+        similar = measured > 0
         links = np.concatenate([links, pairs[similar]])
         similarity = np.concatenate([similarity, measured[similar]])
     return links, similarity

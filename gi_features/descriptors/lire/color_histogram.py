@@ -47,7 +47,7 @@ class ColorHistogram(LireDescriptor):
 
 
 @kernel
-def _level(value: int) -> int:
+def _level(value: int) -> np.integer:
     return np.uint8(value > 42) + np.uint8(value > 127) + np.uint8(value > 212)
 
 

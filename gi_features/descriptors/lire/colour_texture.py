@@ -37,25 +37,24 @@ class ColourTexture(LireDescriptor):
 
     def compute(self, frame: Frame) -> np.ndarray:
         """Return the histogram, with 24 colours for each class in turn."""
-        raw = frame.shared(_raw_histogram, type(self))
+        raw = self._raw_histogram(frame)
         return nearest_level(raw, self.bounds) if self.quantize else raw
+
+    def _raw_histogram(self, frame: Frame) -> np.ndarray:
+        height, width = (max(self.least_block, side // 80 * 2) for side in frame.shape)
+        blocks = frame.shared(_blocks, height, width)
+        if frame.mask is not None and not blocks.inside.any():
+            raise self._mask_too_small(f"whole block of {width}x{height} pixels")
+        histogram = np.zeros((self.length // COLOURS, COLOURS))
+        classes = np.zeros((*blocks.inside.shape, len(histogram)))
+        self.classify(blocks, classes)
+        total = _add_blocks(classes.reshape(-1, len(histogram)), *blocks.palette, histogram)
+        return histogram.ravel() / (total or 1.0)
 
 
 def class_bounds(*levels: tuple[float, ...]) -> np.ndarray:
     """Expand each class's output levels, in millionths, into bounds for its 24 bins."""
     return level_bounds(np.repeat(levels, COLOURS, axis=0) / 1e6)
-
-
-def _raw_histogram(frame: Frame, kind: type[ColourTexture]) -> np.ndarray:
-    height, width = (max(kind.least_block, side // 80 * 2) for side in frame.shape)
-    blocks = frame.shared(_blocks, height, width)
-    if frame.mask is not None and not blocks.inside.any():
-        raise kind()._mask_too_small(f"whole block of {width}x{height} pixels")
-    histogram = np.zeros((kind.length // COLOURS, COLOURS))
-    classes = np.zeros((*blocks.inside.shape, len(histogram)))
-    kind().classify(blocks, classes)
-    total = _add_blocks(classes.reshape(-1, len(histogram)), *blocks.palette, histogram)
-    return histogram.ravel() / (total or 1.0)
 
 
 def _blocks(frame: Frame, height: int, width: int) -> Blocks:

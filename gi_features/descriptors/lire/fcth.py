@@ -93,8 +93,8 @@ def _classify(
 
 
 @kernel
-def _wrapped_square(detail: float) -> int:
-    wrapped = np.int8(int(abs(detail)))
+def _wrapped_square(detail: float) -> float:
+    wrapped = float(np.int8(int(abs(detail))))
     return wrapped * wrapped
 
 

@@ -33,11 +33,11 @@ class LireTamura(LireDescriptor):
     """LIRE's Tamura features of a thumbnail: coarseness, contrast and 16 directions, 18 values.
 
     Linear-light grey is resampled, without smoothing, to a longer side of 64 pixels and a shorter
-    one of at least 1. Value 0 sums a score over interior pixels and divides by all pixels: 4 where shifted 16 x 16 windows differ
-    by over 4 times as much as 4 x 4 ones, else 2. Value 1 is the standard deviation s divided by
-    (sum of fourth-power deviations / s**4) ** 0.25. The rest count the interior pixels' Prewitt
-    directions in bins of 0.2 radians; flat pixels fall in the first. These are the values published
-    with Kvasir; ``tamura`` has the textbook features.
+    one of at least 1. Value 0 sums a score over interior pixels and divides by all pixels: 4 where
+    shifted 16 x 16 windows differ by over 4 times as much as 4 x 4 ones, else 2. Value 1 is the
+    standard deviation s divided by (sum of fourth-power deviations / s**4) ** 0.25. The rest count
+    the interior pixels' Prewitt directions in bins of 0.2 radians; flat pixels fall in the first.
+    These are the values published with Kvasir; ``tamura`` has the textbook features.
 
     Under a mask, a thumbnail pixel is inside if its four source pixels are. Contrast uses those
     pixels, and directions their whole 3 x 3 neighbourhoods. Coarseness gives every interior pixel

@@ -1,9 +1,6 @@
 """The whole way from files to labels: speed, threads, the cache, memory and accuracy."""
 
 import json
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,19 +8,17 @@ import numpy as np
 
 import gi_features as gi
 from benchmarks.harness import Bench, Row
+from benchmarks.processes import run_python
 from gi_features.extraction.engine import extract
 from gi_features.io.demo import write_demo
 from gi_features.model.recipes import get_recipe
 
-_PEAK_MEMORY = """
-import resource, sys
+_EXTRACT = """
+import sys
 import gi_features as gi
 from gi_features.model.recipes import get_recipe
 extractor = gi.FeatureExtractor.from_plan(get_recipe("default").plan()).set_params(n_jobs=2)
-values = extractor.transform(sys.argv[2:] * int(sys.argv[1]))
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-peak *= 1 if sys.platform == "darwin" else 1024
-print((peak - values.nbytes) / 2**20)
+extractor.transform(sys.argv[2:] * int(sys.argv[1]))
 """
 
 
@@ -36,7 +31,7 @@ def run(bench: Bench) -> Iterator[Row]:
     else:
         name, images = "drawn images", write_demo(bench.scratch / "drawn")
         arguments = ["--data", images]
-    seconds = wall_seconds("-m", "pipelines.kvasir_v2", *arguments, "-o", out, "--no-cache")
+    seconds = run_python("-m", "pipelines.kvasir_v2", *arguments, "-o", out, "--no-cache").seconds
     metrics = json.loads((out / "metrics.json").read_text())
     low, high = metrics["intervals"]["mcc"]
     detail = (
@@ -50,13 +45,6 @@ def run(bench: Bench) -> Iterator[Row]:
     yield from _prediction(bench, out / "model.gi")
     yield _cache(bench, name, gi.load_dataset(images).paths.tolist())
     yield from _memory(bench)
-
-
-def wall_seconds(*arguments: str | Path) -> float:
-    """Time Python with these arguments in a new process."""
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start
 
 
 def _prediction(bench: Bench, file: Path) -> Iterator[Row]:
@@ -98,7 +86,9 @@ def _cache(bench: Bench, name: str, paths: list[str]) -> Row:
 
 
 def _memory(bench: Bench) -> Iterator[Row]:
+    row_megabytes = 4 * len(get_recipe("default").plan().columns) / 2**20
     for repeats in (40, 400):
-        command = [sys.executable, "-c", _PEAK_MEMORY, str(repeats), *map(str, bench.files)]
-        name = f"Peak memory beyond the table, {repeats * len(bench.files):,} images"
-        yield Row(name, float(subprocess.check_output(command)), "MB", at_most=1024)
+        count = repeats * len(bench.files)
+        peak = run_python("-c", _EXTRACT, repeats, *bench.files).megabytes
+        name = f"Peak memory of extraction beyond the table, {count:,} images"
+        yield Row(name, peak - count * row_megabytes, "MB", at_most=1024)

@@ -5,6 +5,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gi_features.errors import InputError
 from gi_features.evaluate.stages import Stages
 from gi_features.extraction.plan import Plan

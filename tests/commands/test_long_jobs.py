@@ -21,7 +21,8 @@ import itertools, os, sys
 from gi_features.cli.main import main
 from gi_features.descriptors.lbp import LBP
 from gi_features.extraction import engine
-engine._SECONDS_BETWEEN_SAVES, signal, calls, compute = 0, int(sys.argv.pop()), itertools.count(1), LBP.compute
+engine._SECONDS_BETWEEN_SAVES = 0
+signal, calls, compute = int(sys.argv.pop()), itertools.count(1), LBP.compute
 def interrupted(self, frame):
     if next(calls) == 40:
         os.kill(os.getpid(), signal)

@@ -1,0 +1,1 @@
+"""Pretrained networks, the training loop and export. Only this package imports torch."""

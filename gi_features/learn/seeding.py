@@ -25,7 +25,8 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
         for name, value in model.get_params().items()
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
-    return model.set_params(**dict.fromkeys(unset, seed))
+    model.set_params(**dict.fromkeys(unset, seed))
+    return model
 
 
 class SeededDeap:

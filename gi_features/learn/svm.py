@@ -19,6 +19,8 @@ _BATCH_ROWS = 2048
 _WHITENING_DAMPING = 0.02
 # Turns scores that aim at 0 and 1 into logits of about the right size.
 _LOGIT_SCALE = 6.0
+# Single precision halves the time, and its rounding stays far below a ridge of 1 / C.
+_MOST_C_IN_FLOAT32 = 30
 
 
 class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
@@ -83,12 +85,13 @@ class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
         targets -= self.intercept_
         if len(points) <= self.max_support:
             self.support_vectors_ = points
-            system = self._kernel(points)
+            rounded = points.astype(np.float32 if self.C <= _MOST_C_IN_FLOAT32 else np.float64)
+            system = _kernel(rounded, rounded)
             system[np.diag_indices_from(system)] += 1 / self.C
         else:
             system, targets = self._reduced_system(points, codes, targets)
         factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-        self.dual_coef_ = linalg.cho_solve(factor, targets, check_finite=False)
+        self.dual_coef_ = linalg.cho_solve(factor, targets.astype(system.dtype), check_finite=False)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -98,7 +101,9 @@ class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
             validate_data(self, X, dtype=np.float64, reset=False) - self.mean_
         ) @ self.projection_
         batches = gen_batches(len(points), _BATCH_ROWS)
-        logits = np.vstack([self._kernel(points[rows]) @ self.dual_coef_ for rows in batches])
+        logits = np.vstack(
+            [_kernel(points[rows], self.support_vectors_) @ self.dual_coef_ for rows in batches]
+        )
         return softmax(logits + self.intercept_, axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -129,19 +134,20 @@ class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
         rng = np.random.default_rng(draw_seed(self.random_state))
         priority = rng.random(len(points)) * np.sqrt(np.bincount(codes))[codes]
         self.support_vectors_ = points[np.argsort(priority)[: self.max_support]]
-        system = self._kernel(self.support_vectors_)
+        system = _kernel(self.support_vectors_, self.support_vectors_)
         system /= self.C
         # Repeated rows would make the system singular.
         system[np.diag_indices_from(system)] += 1e-9 * (len(points) + 1 / self.C)
         right_side = np.zeros((self.max_support, targets.shape[1]))
         for rows in gen_batches(len(points), _BATCH_ROWS):
-            similarities = self._kernel(points[rows])
+            similarities = _kernel(points[rows], self.support_vectors_)
             system += similarities.T @ similarities
             right_side += similarities.T @ targets[rows]
         return system, right_side
 
-    def _kernel(self, points: np.ndarray) -> np.ndarray:
-        exponents = (2 * points) @ self.support_vectors_.T
-        exponents -= np.square(points).sum(axis=1, keepdims=True)
-        exponents -= np.square(self.support_vectors_).sum(axis=1)
-        return np.exp(exponents, out=exponents)
+
+def _kernel(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    exponents = (2 * points) @ centres.T
+    exponents -= np.square(points).sum(axis=1, keepdims=True)
+    exponents -= np.square(centres).sum(axis=1)
+    return np.exp(exponents, out=exponents)

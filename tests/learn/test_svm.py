@@ -20,7 +20,7 @@ def test_equals_kernel_ridge_on_the_projected_rows(rng, n_columns):
         points[:50], labels - labels.mean(0)
     )
     expected = softmax(6 * (ridge.predict(points) + labels.mean(0)), axis=1)
-    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-9)
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-5)
 
 
 def test_a_sample_of_support_vectors_comes_close_to_all_even_with_repeated_rows():

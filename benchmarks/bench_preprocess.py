@@ -29,6 +29,13 @@ def run(bench: Bench) -> Iterator[Row]:
 
     fields = [field_of_view(frame) for frame in bench.frames]
     small = [working_size(field) for field in fields]
+    yield bench.against_decoding(
+        "field of view and working size, 720x576",
+        lambda rgb: working_size(field_of_view(rgb)),
+        bench.frames,
+        at_most=None,
+        correct=right,
+    )
     yield bench.against_peer(
         "working size, with its mask",
         working_size,

@@ -10,7 +10,6 @@ _CELL = 4  # columns whose stroke edges are counted together
 _INK = 140  # the least green value of a letter
 _CONTRAST = 32
 _LETTER = np.ones((3, 5), np.uint8)
-_ERODED = np.array([-2, -1, 2, 1])  # what a letter's erosion takes off each side of a box
 
 
 def find_captions(rgb: np.ndarray) -> list[Box]:
@@ -37,9 +36,12 @@ def find_captions(rgb: np.ndarray) -> list[Box]:
     outlines = cv2.findContours(words, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not outlines:
         return []
-    clusters = np.array([cv2.boundingRect(outline) for outline in outlines])
-    clusters[:, 2:] += clusters[:, :2]
-    clusters = np.clip(clusters + _ERODED, 0, (cells, rows, cells, rows))
+    clusters = np.array(
+        [  # grown back by what the further erosion took
+            (max(0, x - 2), max(0, y - 1), min(cells, x + width + 2), min(rows, y + height + 1))
+            for x, y, width, height in map(cv2.boundingRect, outlines)
+        ]
+    )
     lines = np.empty_like(clusters)
     cell = _CELL * column_step
     return [

@@ -10,6 +10,7 @@ from gi_features.preprocess.captions import find_captions
 from gi_features.preprocess.frame import Frame
 from gi_features.preprocess.outline import find_outline
 from gi_features.preprocess.step import Step
+from gi_features.preprocess.window import Window
 
 _NOT_WORTH_CROPPING = 0.06  # of a side
 
@@ -46,18 +47,16 @@ class FieldOfView(Step):
         x, y, width, height = cv2.boundingRect(outline)
         x, width = self._span(x, width, frame.shape[1])
         y, height = self._span(y, height, frame.shape[0])
-        box = np.s_[y : y + height, x : x + width]
         mask = np.zeros((height, width), np.uint8)
-        cv2.fillConvexPoly(mask, (outline - (x, y)).astype(np.int32), 1)
+        cv2.fillConvexPoly(mask, outline - np.array((x, y), np.int32), 1)
         for left, top, right, bottom in insets + find_captions(frame.rgb):
             if right > x and bottom > y:
                 mask[max(0, top - y) : bottom - y + 1, max(0, left - x) : right - x + 1] = 0
         if frame.mask is not None:
-            mask &= frame.mask[box].view(np.uint8)
-        inside = cv2.countNonZero(mask)
-        if not inside:
+            mask &= frame.mask[y : y + height, x : x + width].view(np.uint8)
+        if not cv2.hasNonZero(mask):
             return Frame(frame.pixels, frame.mask, no_tissue=True)
-        return Frame(frame.pixels[box], None if inside == mask.size else mask, frame.no_tissue)
+        return Window(frame, (y, x), mask.view(bool))
 
     def _span(self, start: int, length: int, side: int) -> tuple[int, int]:
         """Keep a side whole if the field all but spans it, which can save resampling later."""

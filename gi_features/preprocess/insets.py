@@ -24,8 +24,9 @@ def find_painted_insets(samples: np.ndarray, lit: np.ndarray) -> list[Box]:
     (common,) = (counts > lit.size // 250).nonzero()
     boxes = []
     for index in sorted(common, key=lambda index: -counts[index])[:4]:
-        paint = tally[index, :3] / counts[index]
-        painted = cv2.inRange(samples, paint - _SAME_PAINT, paint + _SAME_PAINT)
+        *sums, count = tally[index].tolist()
+        paint = [total / count for total in sums]
+        painted = _like(samples, paint, _SAME_PAINT)
         painted = cv2.morphologyEx(painted, cv2.MORPH_CLOSE, _BRIDGE)  # over drawings and text
         for outline in cv2.findContours(painted, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(outline)
@@ -40,12 +41,17 @@ def find_painted_insets(samples: np.ndarray, lit: np.ndarray) -> list[Box]:
     return boxes
 
 
+def _like(samples: np.ndarray, paint: list[float], reach: float) -> np.ndarray:
+    low, high = (tuple(value + step for value in paint) for step in (-reach, reach))
+    return cv2.inRange(samples, low, high)
+
+
 def _has_sharp_edges(
-    samples: np.ndarray, paint: np.ndarray, x: int, y: int, width: int, height: int
+    samples: np.ndarray, paint: list[float], x: int, y: int, width: int, height: int
 ) -> bool:
     """Tell paint, which stops dead, from a smooth patch of dye, which fades."""
     around = samples[max(0, y - 2) : y + height + 2, max(0, x - 2) : x + width + 2]
-    alike = cv2.inRange(around, paint - 1.5 * _SAME_PAINT, paint + 1.5 * _SAME_PAINT)
+    alike = _like(around, paint, 1.5 * _SAME_PAINT)
     return cv2.countNonZero(alike) - width * height < 0.4 * (alike.size - width * height)
 
 

@@ -28,8 +28,7 @@ def find_outline(rgb: np.ndarray) -> tuple[np.ndarray | None, list[Box]]:
     samples = np.empty((rows, columns, 3), np.uint8)
     peaks, kinds = np.empty((2, rows, columns), np.uint8)
     counts = np.zeros((2, 256), np.int64)
-    sources = np.arange(columns, dtype=np.uint64) * (width - 1) // (columns - 1)
-    _sample(rgb, sources, samples, peaks, kinds, counts)
+    _sample(rgb, samples, peaks, kinds, counts)
     lit, dim = _grade(peaks, kinds, counts)
     insets = find_painted_insets(samples, lit)
     for left, top, right, bottom in insets:
@@ -42,12 +41,11 @@ def find_outline(rgb: np.ndarray) -> tuple[np.ndarray | None, list[Box]]:
     areas = [cv2.contourArea(piece) for piece in pieces]
     least = max(areas) / 5
     hull = _hull([piece for piece, area in zip(pieces, areas, strict=True) if area >= least])
-    # Dark grey may be the frame of an inset, or the tissue beside one: try it as each.
-    insets += find_notches(lit >> 1, lit, peaks)
     if shadows := _shadows(cv2.fillConvexPoly(dim, hull, 0)):
         hull = max(hull, _hull([hull, *shadows]), key=_symmetry)
         cv2.drawContours(lit, shadows, -1, 1, cv2.FILLED)
-    insets += find_notches(np.minimum(lit, 1), lit, peaks)
+    # Around a painted inset dark grey is its frame; beside a black one it is tissue.
+    insets += find_notches(lit >> 1 if insets else np.minimum(lit, 1), lit, peaks)
 
     scale_x, scale_y = (width - 1) / (columns - 1), (height - 1) / (rows - 1)
     # One dark corner is a lumen or an inset; a border takes at least two.
@@ -55,7 +53,12 @@ def find_outline(rgb: np.ndarray) -> tuple[np.ndarray | None, list[Box]]:
         outline = np.array([(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)])
     else:
         rim = _RIM_SHARE + _RIM_PIXELS / max(_GRID, min(height, width))
-        outline = np.rint((hull + (_centre(hull) - hull) * (2 * rim)) * (scale_x, scale_y))
+        centre_x, centre_y = _centre(hull)
+        shrink_and_scale = [
+            [(1 - 2 * rim) * scale_x, 0, 2 * rim * centre_x * scale_x],
+            [0, (1 - 2 * rim) * scale_y, 2 * rim * centre_y * scale_y],
+        ]
+        outline = cv2.transform(hull, np.array(shrink_and_scale))
     pad = _INSET_PAD * spacing + _RIM_PIXELS
     return outline.astype(np.int32), [
         (
@@ -90,7 +93,7 @@ def _symmetry(hull: np.ndarray) -> float:
 def _shadows(dim: np.ndarray) -> list[np.ndarray]:
     """Outline the tissue that barely glows; an uneven border does too, but it reaches a corner."""
     cores = cv2.erode(dim, _THICKER_THAN_TEXT)
-    if not cv2.countNonZero(cores):
+    if not cv2.hasNonZero(cores):
         return []
     rows, columns = dim.shape
     shadows = []
@@ -118,7 +121,6 @@ def _grade(
 @kernel
 def _sample(
     rgb: np.ndarray,
-    sources: np.ndarray,
     samples: np.ndarray,
     peaks: np.ndarray,
     kinds: np.ndarray,
@@ -129,10 +131,11 @@ def _sample(
     ``counts`` becomes two histograms of the peaks: of pure greys, and of greys on the frame's edge.
     """
     rows, columns = peaks.shape
+    stride = (rgb.shape[1] - 0.5) / (columns - 1)
     for y in range(rows):
         row = y * (rgb.shape[0] - 1) // (rows - 1)
         for x in range(columns):
-            column = sources[x]
+            column = np.uint64(x * stride)
             red, green, blue = rgb[row, column, 0], rgb[row, column, 1], rgb[row, column, 2]
             samples[y, x, 0], samples[y, x, 1], samples[y, x, 2] = red, green, blue
             peak = max(red, max(green, blue))

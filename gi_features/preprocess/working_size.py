@@ -1,5 +1,6 @@
 """Anti-aliased resizing of a frame and its mask to one size."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar
@@ -10,6 +11,7 @@ import numpy as np
 from gi_features._jit import kernel
 from gi_features.preprocess.frame import Frame
 from gi_features.preprocess.step import Step
+from gi_features.preprocess.window import Window
 
 MAX_SIZE = 8192
 # Weights sum to 256, so what is added before the division chooses the rounding.
@@ -48,25 +50,40 @@ def resize_frame(frame: Frame, shape: tuple[int, int]) -> Frame:
     """Resize pixels and mask to ``(height, width)`` by the rules of ``WorkingSize``."""
     if frame.shape == shape:
         return frame
-    if frame.mask is None:
-        return Frame(resize_pixels(frame.pixels, shape), None, frame.no_tissue)
-    inside = frame.mask.view(np.uint8)
-    mask = resize_pixels(inside, shape, _DOWN)
-    if mask.any():
-        return Frame(resize_pixels(frame.pixels, shape), mask, frame.no_tissue)
-    return _resize_thin(frame.pixels, inside, shape, frame.no_tissue)
+    mask = None
+    if frame.mask is not None:
+        inside = frame.mask.view(np.uint8)
+        mask = resize_pixels(inside, shape, _DOWN)
+        if not cv2.hasNonZero(mask):
+            return _resize_thin(frame.pixels, inside, shape, frame.no_tissue)
+    whole, corner = (
+        (frame.whole, frame.corner) if isinstance(frame, Window) else (frame.pixels, (0, 0))
+    )
+    return Frame(_resize(whole, corner, frame.shape, shape, _NEAREST), mask, frame.no_tissue)
 
 
 def resize_pixels(
     pixels: np.ndarray, shape: tuple[int, int], rounding: int = _NEAREST
 ) -> np.ndarray:
     """Resize a contiguous uint8 image to ``(height, width)``."""
+    return _resize(pixels, (0, 0), pixels.shape, shape, rounding)
+
+
+def _resize(
+    pixels: np.ndarray,
+    corner: tuple[int, int],
+    old: tuple[int, ...],
+    new: tuple[int, int],
+    rounding: int,
+) -> np.ndarray:
+    """Resize the rectangle of shape ``old`` whose top left is ``corner``."""
+    channels = pixels.shape[2:]
     # Mixing whole rows vectorises, so columns are mixed as the rows of the transpose.
-    for length in shape:
-        mixed = np.empty((length, *pixels.shape[1:]), np.uint8)
-        firsts, weights = _taps(len(pixels), length)
-        rows = pixels.reshape(len(pixels), -1)
-        _mix_rows(rows, firsts, weights, rounding, mixed.reshape(length, -1))
+    for axis, (top, left), width in ((0, corner, old[1]), (1, (0, 0), new[0])):
+        mixed = np.empty((new[axis], width, *channels), np.uint8)
+        rows, start = pixels[top:].reshape(len(pixels) - top, -1), left * math.prod(channels)
+        firsts, weights = _taps(old[axis], new[axis])
+        _mix_rows(rows, start, firsts, weights, rounding, mixed.reshape(len(mixed), -1))
         pixels = cv2.transpose(mixed)
     return pixels
 
@@ -99,9 +116,14 @@ def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _mix_rows(
-    rows: np.ndarray, firsts: np.ndarray, weights: np.ndarray, rounding: int, out: np.ndarray
+    rows: np.ndarray,
+    start: int,
+    firsts: np.ndarray,
+    weights: np.ndarray,
+    rounding: int,
+    out: np.ndarray,
 ) -> None:
-    length = rows.shape[1]
+    length = out.shape[1]
     total = np.empty(length, np.uint16)
     for y in range(out.shape[0]):
         for x in range(length):
@@ -109,8 +131,8 @@ def _mix_rows(
         for tap in range(weights.shape[1]):
             weight = weights[y, tap]
             if weight:
-                source = firsts[y] + tap
+                source = rows[firsts[y] + tap, start:]
                 for x in range(length):
-                    total[x] += weight * rows[source, x]
+                    total[x] += weight * source[x]
         for x in range(length):
             out[y, x] = total[x] >> 8

@@ -1,5 +1,7 @@
 """Drawn frames whose tissue is known exactly."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,7 @@ GREEN, BLACK = (16, 165, 135), (0, 0, 0)
 CORNERS = ["top left", "top right", "bottom left", "bottom right"]
 
 
+@cache
 def tissue(width, height, seed=0):
     rng = np.random.default_rng(seed)
     folds, grain = (
@@ -17,6 +20,7 @@ def tissue(width, height, seed=0):
     return (shade[..., None] * (235, 140, 115)).astype(np.uint8)
 
 
+@cache
 def field(shape, width, height):
     y, x = np.mgrid[:height, :width]
     x, y = np.abs(x - 0.53 * width) / (0.42 * width), np.abs(y - 0.5 * height) / (0.46 * height)

@@ -63,3 +63,13 @@ def test_two_formats_of_one_scene_give_like_features():
 def test_bad_sizes_are_refused(size):
     with pytest.raises(InputError, match="size must be a whole number from 1"):
         WorkingSize(size).fit([])
+
+
+@pytest.mark.parametrize("grey", [False, True])
+def test_a_crop_is_resized_in_place_like_its_copy(grey):
+    rgb, _ = scene()
+    window = FieldOfView()(rgb[..., 1] if grey else rgb)
+    direct = WorkingSize()(window)
+    copied = WorkingSize()(Frame(window.pixels, window.mask))
+    np.testing.assert_array_equal(direct.pixels, copied.pixels)
+    np.testing.assert_array_equal(direct.mask, copied.mask)

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from gi_features.errors import InputError
 from gi_features.validation.metrics import SCORES, tally
-from gi_features.validation.routing import fit_clone
+from gi_features.validation.routing import fit_clone, labels_for
 from gi_features.validation.splits import Split
 
 Scorer = Callable[[Any, np.ndarray, np.ndarray], float]
@@ -76,28 +76,26 @@ class FoldScorer:
     ) -> None:
         train, test = fold
         self._estimator, self._scorer, self._classes = estimator, scorer, classes
-        # XGBoost needs class numbers without gaps.
-        self._present, self._train_codes = np.unique(codes[train], return_inverse=True)
+        self._present, train_codes = np.unique(codes[train], return_inverse=True)
         self._groups = None if groups is None else groups[train]
         # Transposed, so that taking columns copies whole rows.
         self._test, self._test_codes = np.ascontiguousarray(X[test].T), codes[test]
         if estimator is None or len(self._present) == 1:
-            self._discriminants = _Discriminants(X[train], self._train_codes)
+            self._discriminants = _Discriminants(X[train], train_codes)
             self._estimator = None
         else:
             self._train = np.ascontiguousarray(X[train].T)
+            self._labels = labels_for(estimator, classes[codes[train]])
 
     def __call__(self, columns: np.ndarray) -> float:
         """Score the columns with the given numbers."""
         if self._estimator is None:
             model = self._discriminants.restricted_to(columns)
         else:
-            model = fit_clone(
-                self._estimator, self._train[columns].T, self._train_codes, self._groups
-            )
+            model = fit_clone(self._estimator, self._train[columns].T, self._labels, self._groups)
         held_out = self._test[columns].T
         if isinstance(self._scorer, str):
-            predicted = self._present[model.predict(held_out)]
+            predicted = self._present[_predicted_places(model, held_out)]
             score = SCORES[self._scorer](tally(self._test_codes, predicted, len(self._classes)))
         else:
             labelled = _Labelled(model, self._classes, self._present)
@@ -105,6 +103,10 @@ class FoldScorer:
         if not np.isfinite(score):
             raise InputError(f"scoring gave {score} on a fold; use another score or fewer folds")
         return float(score)
+
+
+def _predicted_places(model: Any, X: np.ndarray) -> np.ndarray:
+    return np.searchsorted(model.classes_, model.predict(X))
 
 
 class _Discriminants:
@@ -140,6 +142,7 @@ def _ridge_solve(covariance: np.ndarray, right_side: np.ndarray) -> np.ndarray:
 class _Linear:
     def __init__(self, weights: np.ndarray, intercepts: np.ndarray) -> None:
         self._weights, self._intercepts = weights, intercepts
+        self.classes_ = np.arange(len(intercepts))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return (X @ self._weights + self._intercepts).argmax(axis=1)
@@ -149,14 +152,14 @@ class _Linear:
 
 
 class _Labelled(ClassifierMixin, BaseEstimator):
-    """Shows a scorer the user's labels, for a model fitted on the numbers of some classes."""
+    """Shows a scorer the user's labels, for a model that saw only the ``present`` classes."""
 
     def __init__(self, model: Any, classes: np.ndarray, present: np.ndarray) -> None:
         self.model, self.classes, self.present = model, classes, present
         self.classes_ = classes
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes[self.present[self.model.predict(X)]]
+        return self.classes[self.present[_predicted_places(self.model, X)]]
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from deap import base
-from sklearn.utils.parallel import Parallel, delayed
+from joblib import Parallel, delayed
 
 from gi_features.learn.seeding import SeededDeap
 from gi_features.learn.subset_genes import Genes

@@ -94,8 +94,8 @@ class SavedModel:
         Parameters
         ----------
         X : images or a feature table
-            A list of paths or arrays; one path or colour array; a DataFrame, whose columns are
-            matched by name; or a 2-D matrix with the training table's columns, or with ``columns``.
+            A list of paths or arrays; one path or array; a DataFrame, whose columns are matched by
+            name; or a float matrix with the training table's columns, or with ``columns``.
 
         Returns
         -------
@@ -128,7 +128,13 @@ class SavedModel:
                 f"row {row} has {features[row, column]} for {self.columns[column]}; "
                 "features must be finite in float32"
             )
-        return self._classifier(features)
+        probabilities = self._classifier(features)
+        if not (defined := np.isfinite(probabilities).all(axis=1)).all():
+            raise InputError(
+                f"row {defined.argmin()} lies outside what the model's transformers take, "
+                "as a negative value does for a square root"
+            )
+        return probabilities
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Turn rows of probabilities into labels, by the thresholds if there are any."""
@@ -148,8 +154,8 @@ class SavedModel:
             return None
         if X.shape[1] == 1 and X.dtype.kind in "OU":  # a column of paths
             return None
-        if X.dtype == np.uint8 and self.plan is not None:
-            raise InputError("put a grey image in a list, or give a feature matrix as floats")
+        if self.plan is not None and _is_grey_image(X):
+            return None
         if X.shape[1] == self._table["width"]:
             return _floats(X[:, self._table["places"]])
         if X.shape[1] != len(self.columns):
@@ -165,7 +171,7 @@ class SavedModel:
                 "this model takes only 2-D feature tables, because it was trained on a table "
                 "that does not say how its features were computed"
             )
-        images = [X] if is_single_image(X) else as_image_list(X)
+        images = [X] if is_single_image(X) or _is_grey_image(X) else as_image_list(X)
         extraction = extract(self.plan, images, cache=self.cache, n_jobs=self.n_jobs)
         extraction.raise_failures()
         return extraction.values[:, self._places_in_plan]
@@ -178,6 +184,10 @@ class SavedModel:
         return (
             f"<SavedModel: {len(self.classes_)} classes, {len(self.columns)} columns of {source}>"
         )
+
+
+def _is_grey_image(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype in (np.uint8, np.uint16)
 
 
 def _is_row(item: Any) -> bool:

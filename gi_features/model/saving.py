@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -142,21 +141,27 @@ def _plain(value: Any, what: str) -> Any:
 
 def _verify(saved: SavedModel, steps: list[Any], probes: np.ndarray, names: list[str]) -> None:
     """Refuse a saved model that does not answer as the estimator does."""
-    estimator = Pipeline([(str(place), step) for place, step in enumerate(steps)])
-    named = hasattr(steps[0], "feature_names_in_")
-    for rows in (probes.astype(np.float32), probes):
-        table = pd.DataFrame(rows, columns=names) if named else rows
-        with warnings.catch_warnings(action="ignore"):  # about odd values in the probes
-            equal = _agree(saved.predict_proba(rows), estimator, table)
+    described = " > ".join(type(step).__name__ for step in steps)
+    for dtype in (np.float32, np.float64):
+        try:
+            equal = _agree(saved, steps, probes.astype(dtype), names)
+        except ValueError:  # some steps, such as a square root, take no negative values
+            try:
+                equal = _agree(saved, steps, np.abs(probes).astype(dtype), names)
+            except ValueError as error:
+                raise InputError(f"{described} cannot be checked on probe rows: {error}") from error
         if equal.mean() < _LEAST_SHARE_EQUAL:
             raise InputError(
-                f"{' > '.join(type(step).__name__ for step in steps)} would give other answers "
-                f"once saved ({np.sum(~equal)} of {len(rows)} probe rows differ); "
-                "use other settings or another estimator"
+                f"{described} would give other answers once saved ({np.sum(~equal)} of "
+                f"{len(equal)} probe rows differ); use other settings or another estimator"
             )
 
 
-def _agree(probabilities: np.ndarray, estimator: Pipeline, table: Any) -> np.ndarray:
-    if hasattr(estimator, "predict_proba"):
-        return np.abs(probabilities - estimator.predict_proba(table)).max(axis=1) <= _TOLERANCE
-    return estimator.classes_[probabilities.argmax(axis=1)] == estimator.predict(table)
+def _agree(saved: SavedModel, steps: list[Any], rows: np.ndarray, names: list[str]) -> np.ndarray:
+    estimator = Pipeline([(str(place), step) for place, step in enumerate(steps)])
+    probabilities = saved.predict_proba(rows)
+    table = pd.DataFrame(rows, columns=names) if hasattr(steps[0], "feature_names_in_") else rows
+    with np.errstate(all="ignore"):
+        if hasattr(estimator, "predict_proba"):
+            return np.abs(probabilities - estimator.predict_proba(table)).max(axis=1) <= _TOLERANCE
+        return estimator.classes_[probabilities.argmax(axis=1)] == estimator.predict(table)

@@ -1,5 +1,6 @@
 import itertools
 import random
+import warnings
 from typing import ClassVar
 
 import numpy as np
@@ -122,14 +123,19 @@ def test_groups_reach_the_folds_and_the_estimator_through_a_pipeline(fits):
 def test_workers_change_nothing_and_global_generators_are_untouched(estimator):
     table, labels = make_table(90, 3)
     before = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
+    filters = list(warnings.filters)
     one, two = (quick(estimator, n_jobs=n_jobs).fit(table, labels) for n_jobs in (1, 2))
+    assert warnings.filters == filters
     assert one.history_ == two.history_
     np.testing.assert_array_equal(one.support_, two.support_)
     assert before == (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("estimator", [None, XGBClassifier(n_estimators=2, n_jobs=1)])
+@pytest.mark.parametrize(
+    "estimator",
+    [None, XGBClassifier(n_estimators=2, n_jobs=1), RidgeClassifier(class_weight={"polyp": 2})],
+)
 def test_scorers_see_string_labels_even_with_a_class_of_one(estimator):
     table, codes = make_table(60, 2)
     labels = np.array(["normal", "polyp"])[codes]

@@ -66,15 +66,16 @@ MODELS = {
     "robust xgboost": lambda: make_pipeline(preprocessing.RobustScaler(), boosted()),
     "max-abs xgboost": lambda: make_pipeline(preprocessing.MaxAbsScaler(), boosted()),
     "root xgboost": lambda: make_pipeline(FunctionTransformer(np.sqrt), scaled(boosted())),
+    "root beside a scaler": lambda: make_pipeline(
+        make_union(FunctionTransformer(np.sqrt), StandardScaler()), linear()
+    ),
+    "hard-margin svm": lambda: calibrated(SVC(C=1e5, gamma=1e-3), "temperature"),
     "log": lambda: make_pipeline(FunctionTransformer(np.log1p), "passthrough", linear()),
     "quantiles": lambda: make_pipeline(preprocessing.QuantileTransformer(n_quantiles=50), linear()),
     "normal quantiles": lambda: make_pipeline(
         preprocessing.QuantileTransformer(n_quantiles=150, output_distribution="normal"), linear()
     ),
-    "quantile xgboost": lambda: make_pipeline(
-        preprocessing.QuantileTransformer(n_quantiles=64), boosted()
-    ),
-    "power": lambda: make_pipeline(preprocessing.PowerTransformer(), linear()),
+    "power": lambda: scaled(preprocessing.PowerTransformer(), linear()),
     "selectors": lambda: make_pipeline(
         SimpleImputer(), VarianceThreshold(), MinMaxScaler(), SelectKBest(k=5), forest()
     ),
@@ -111,15 +112,15 @@ MODELS = {
     "skl2onnx bayes": GaussianNB,
     "skl2onnx neighbours": lambda: scaled(KNeighborsClassifier(3)),
     "skl2onnx transformers": lambda: make_pipeline(
-        preprocessing.Normalizer(), TruncatedSVD(4, random_state=0), linear()
+        StandardScaler(), preprocessing.Normalizer(), TruncatedSVD(4, random_state=0), linear()
     ),
 }
 
 
-def assert_same_answers(model, table, path):
+def assert_same_answers(model, table, path, dtypes=(np.float64, np.float32)):
     gi.save_model(model, path)
     saved = gi.load_model(path)
-    for rows in (table, table.astype(np.float32)):
+    for rows in map(table.astype, dtypes):
         if hasattr(model, "predict_proba"):
             expected = model.predict_proba(rows)
             np.testing.assert_allclose(saved.predict_proba(rows), expected, atol=2e-5)
@@ -133,6 +134,22 @@ def test_saved_model_answers_as_the_estimator(name, n_classes, dtype, tmp_path):
     table, labels = make_table(300, n_classes)
     model = MODELS[name]().fit(table[:150].astype(dtype), labels[:150])
     assert_same_answers(model, table, tmp_path / "model.gi")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "transformer",
+    [
+        make_pipeline(FunctionTransformer(np.log1p), StandardScaler()),
+        scaled(FunctionTransformer(np.arcsinh)),
+        preprocessing.PowerTransformer(),
+        preprocessing.QuantileTransformer(n_quantiles=64),
+    ],
+)
+def test_recurring_values_stay_on_their_side_after_inexact_functions(transformer, dtype, tmp_path):
+    table, labels = make_table(300, 4)
+    model = make_pipeline(transformer, boosted()).fit(table[:150].astype(dtype), labels[:150])
+    assert_same_answers(model, table, tmp_path / "model.gi", [dtype])
 
 
 def test_xgboost_keeps_only_the_rounds_before_its_early_stop(tmp_path):

@@ -8,6 +8,7 @@ import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -18,12 +19,13 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import gi_features as gi
 from gi_features.descriptors.base import LearntDescriptor
 from gi_features.extraction import registry
 from gi_features.model import archive
+from gi_features.model.augmented import AugmentedClassifier
 from tests.model.tables import make_table
 
 DESCRIPTORS = ["rgb_histogram", "color_moments"]
@@ -102,6 +104,10 @@ def test_files_arrays_and_tables_give_the_trained_answers(image_model, images, f
         np.testing.assert_allclose(saved.predict_proba(given), expected, atol=1e-5)
     for one in (images[0], files[0], str(files[0])):
         np.testing.assert_allclose(saved.predict_proba(one), expected[:1], atol=1e-5)
+    grey = images[0][..., 0]
+    np.testing.assert_allclose(
+        saved.predict_proba(grey), image_model.predict_proba([grey]), atol=1e-5
+    )
     assert saved.score(files, LABELS) == image_model.score(files, LABELS) == 1
     assert saved.predict_proba([]).shape == (0, 2)
     assert saved.info == {"seed": 3}
@@ -193,6 +199,30 @@ def test_the_same_model_gives_the_same_bytes(table_model, path):
     with zipfile.ZipFile(path) as file:
         assert {member.date_time[0] for member in file.infolist()} == {1980}
         onnx.checker.check_model(file.read("classifier.onnx"), full_check=True)
+
+
+def test_a_file_of_format_version_1_stays_readable():
+    # Never write this file again. It holds the thresholds 0.9, 0.2, 0.2 and a scaled vote.
+    saved = gi.load_model(Path(__file__).with_name("format_1.gi"))
+    rows = np.array(saved.info["rows"], np.float32)
+    np.testing.assert_allclose(saved.predict_proba(rows), saved.info["probabilities"], atol=1e-5)
+    assert saved.predict(rows).tolist() == saved.info["labels"]
+
+
+def test_an_augmented_pipeline_is_saved_without_its_copies(images, path):
+    inner = make_pipeline(gi.FeatureExtractor(DESCRIPTORS), StandardScaler(), LogisticRegression())
+    model = AugmentedClassifier(inner).fit(images[:9], LABELS[:9])
+    gi.save_model(model, path)
+    expected = model.predict_proba(images)
+    np.testing.assert_allclose(gi.load_model(path).predict_proba(images), expected, atol=1e-5)
+
+
+def test_a_row_outside_a_transformers_domain_is_refused(path):
+    table, labels = make_table(40, 2)
+    model = make_pipeline(FunctionTransformer(np.sqrt), StandardScaler(), LogisticRegression())
+    gi.save_model(model.fit(table, labels), path)
+    with pytest.raises(gi.InputError, match="row 0 lies outside"):
+        gi.load_model(path).predict(-table)
 
 
 def test_a_refusal_leaves_the_old_file(table_model, path):

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gi_features.model.export.dispatch import (
     DECISIONS,
@@ -16,8 +17,7 @@ from gi_features.model.export.graph import N_PROBES, Columns, Graph, unsupported
 
 _SOFTMAX_MODELS = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
 _ACTIVATIONS = {"identity": "Identity", "logistic": "Sigmoid", "relu": "Relu", "tanh": "Tanh"}
-# Up to this exponent, an RBF kernel in float32 errs by less than about 1e-6.
-_SINGLE_PRECISION_EXPONENT = 8
+_MOST_SINGLE_PRECISION_GAIN = 500  # decision values then err by about 3e-5 at most
 
 
 @DECISIONS.of("sklearn", *_SOFTMAX_MODELS, "LinearSVC", "RidgeClassifier", "RidgeClassifierCV")
@@ -58,23 +58,34 @@ def _perceptron(graph: Graph, model: Any, columns: Columns) -> str:
     return graph.from_logits(logits, len(model.classes_))
 
 
-def rbf_kernel(graph: Graph, columns: Columns, vectors: np.ndarray, gamma: float) -> str:
+def kernel_precision(vectors: np.ndarray, gamma: float, coefficients: np.ndarray) -> DTypeLike:
+    """Choose float32 for an RBF kernel's products unless the coefficients magnify its errors.
+
+    One row's time goes on reading the vectors, which float32 halves.
+    """
+    gain = gamma * vectors.var(axis=0).sum() * np.linalg.norm(coefficients, axis=0).max()
+    return np.float32 if gain <= _MOST_SINGLE_PRECISION_GAIN else np.float64
+
+
+def rbf_kernel(
+    graph: Graph, columns: Columns, vectors: np.ndarray, gamma: float, dtype: DTypeLike
+) -> str:
     """Add ``exp(-gamma * |x - v|²)`` for each of the vectors."""
     columns.suggest(np.arange(columns.width), graph.rng.choice(vectors, N_PROBES))
     centre = vectors.mean(axis=0, dtype=np.float64)
     scaled = (vectors - centre) * np.sqrt(gamma)
-    lengths = np.square(scaled).sum(axis=1)
     x = graph.op("Mul", graph.op("Sub", columns.whole, centre), np.sqrt(gamma))
-    # One row's time goes on reading the vectors, which float32 halves.
-    dtype = np.float32 if np.median(lengths) <= _SINGLE_PRECISION_EXPONENT else np.float64
-    products = graph.op("MatMul", graph.cast(x, dtype), graph.constant(2 * scaled.T, dtype))
-    exponents = graph.op("Sub", graph.cast(products, np.float64), lengths)
-    return graph.op("Exp", graph.op("Sub", exponents, graph.row_sums(graph.op("Mul", x, x))))
+    exponents = graph.op(
+        "Sub", graph.product(x, 2 * scaled.T, dtype), np.square(scaled).sum(axis=1)
+    )
+    exponents = graph.op("Sub", exponents, graph.row_sums(graph.op("Mul", x, x)))
+    return graph.op("Exp", exponents)
 
 
-def _kernel(graph: Graph, model: Any, columns: Columns) -> str:
+def _kernel(graph: Graph, model: Any, columns: Columns, coefficients: np.ndarray) -> str:
     if model.kernel == "rbf":
-        return rbf_kernel(graph, columns, model.support_vectors_, model._gamma)
+        dtype = kernel_precision(model.support_vectors_, model._gamma, coefficients)
+        return rbf_kernel(graph, columns, model.support_vectors_, model._gamma, dtype)
     if model.kernel not in ("linear", "poly", "sigmoid"):
         raise unsupported(model, "use one of the built-in kernels")
     products = graph.op("MatMul", columns.whole, model.support_vectors_.T)
@@ -97,7 +108,7 @@ def _support_vectors(graph: Graph, model: Any, columns: Columns) -> str:
         weights[owners == first, pair] = model.dual_coef_[second - 1, owners == first]
         weights[owners == second, pair] = model.dual_coef_[first, owners == second]
         signs[pair, [first, second]] = 1, -1
-    margins = graph.op("Gemm", _kernel(graph, model, columns), weights, model.intercept_)
+    margins = graph.op("Gemm", _kernel(graph, model, columns, weights), weights, model.intercept_)
     if n_classes == 2 or model.decision_function_shape == "ovo":
         return margins
     # Each class's wins, plus its summed margins squashed into -1/3..1/3.

@@ -1,6 +1,7 @@
 """Find the converter of an estimator's method, or leave the estimator to skl2onnx."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.feature_selection import SelectorMixin
 
 from gi_features.learn.ga_boost import GABoostClassifier
-from gi_features.model.export.graph import OPSETS, Columns, Converters, Graph, unsupported
+from gi_features.model.export.graph import OPSETS, SLACK, Columns, Converters, Graph, unsupported
 from gi_features.model.runtime import open_session
 
 # A converter takes the graph, a fitted estimator and its input columns. These return the estimator
@@ -42,7 +43,7 @@ def transform(graph: Graph, transformer: Any, columns: Columns) -> Columns:
         elif isinstance(step, SelectorMixin):
             columns = columns.select(step.get_support(indices=True))
         else:
-            columns = graph.columns(*borrow(graph, step, columns))
+            columns = replace(graph.columns(*borrow(graph, step, columns)), slack=_borrowed_slack)
     return columns
 
 
@@ -96,6 +97,10 @@ def borrow(graph: Graph, estimator: Any, columns: Columns) -> tuple[str, int]:
         graph.model.graph.initializer.extend(part.initializer)
         return graph.cast(part.output[-1].name, np.float64), width
     raise unsupported(estimator, "it has no ONNX converter; use another estimator") from failure
+
+
+def _borrowed_slack(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return 2 * SLACK * (np.abs(values) + np.abs(values).mean())
 
 
 def _try_skl2onnx(estimator: Any, row: np.ndarray) -> tuple[onnx.ModelProto, int]:

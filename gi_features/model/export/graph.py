@@ -19,6 +19,7 @@ from gi_features.model.runtime import FEATURES, PROBABILITIES, SINGLE_PRECISION
 F = TypeVar("F", bound=Callable[..., Any])
 OPSETS = {"": 21, "ai.onnx.ml": 5}
 N_PROBES = 96
+SLACK = 4 * 2.0**-23  # of the size of a logarithm or the like that NumPy took in float32
 _IR_VERSION = 10
 
 
@@ -35,11 +36,15 @@ class Columns:
         Adds the nodes that compute the columns with the given numbers, and returns their name.
     suggest : callable
         Takes column numbers and ``N_PROBES`` rows of values that would test an estimator well.
+    slack : callable
+        Takes column numbers and a value of each; gives how far the graph's result may then be from
+        scikit-learn's. It is 0 after arithmetic, which rounds alike everywhere.
     """
 
     width: int
     take: Callable[[np.ndarray], str]
     suggest: Callable[[np.ndarray, np.ndarray], None] = lambda places, values: None
+    slack: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda places, values: 0 * values
 
     @cached_property
     def whole(self) -> str:
@@ -53,6 +58,7 @@ class Columns:
             len(kept),
             lambda places: self.take(kept[places]),
             lambda places, values: self.suggest(kept[places], values),
+            lambda places, values: self.slack(kept[places], values),
         )
 
 
@@ -66,7 +72,6 @@ class Graph:
         self.features = Columns(n_features, self._take_features, self._suggest_probes)
         scales = 10 ** self.rng.uniform(-2, 1, (N_PROBES, 1))
         self.probes = self.rng.exponential(scales, (N_PROBES, n_features))
-        self.probes[self.rng.random(self.probes.shape) < 0.1] = 0
         self._suggestions = np.zeros(n_features)
         self._requests: dict[str, np.ndarray] = {}
         self._count = 0
@@ -111,6 +116,11 @@ class Graph:
     def join(self, matrices: Sequence[str]) -> str:
         """Put matrices side by side."""
         return self.op("Concat", *matrices, axis=1)
+
+    def product(self, x: str, matrix: np.ndarray, dtype: DTypeLike) -> str:
+        """Multiply by a matrix that is stored in the given precision."""
+        result = self.op("MatMul", self.cast(x, dtype), self.constant(matrix, dtype))
+        return self.cast(result, np.float64)
 
     def row_sums(self, value: str, *, keep: bool = True) -> str:
         """Sum over the second axis."""
@@ -172,7 +182,14 @@ class Graph:
             for k in np.unique(asked := owners[places]):
                 blocks[k].suggest(own_places[places[asked == k]], values[:, asked == k])
 
-        return Columns(len(owners), take, suggest)
+        def slack(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+            result = np.zeros(len(places))
+            for k in np.unique(asked := owners[places]):
+                own = asked == k
+                result[own] = blocks[k].slack(own_places[places[own]], values[own])
+            return result
+
+        return Columns(len(owners), take, suggest, slack)
 
     def finish(self, probabilities: str) -> tuple[bytes, np.ndarray]:
         """Return the serialised graph, and the numbers of the features that it takes."""

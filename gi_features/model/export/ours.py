@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gi_features.learn.calibration import PROBABILITY_FLOOR
-from gi_features.model.export.classifiers import dense_layers, rbf_kernel
+from gi_features.model.export.classifiers import dense_layers, kernel_precision, rbf_kernel
 from gi_features.model.export.dispatch import PROBABILITIES, WRAPPERS, probabilities, transform
 from gi_features.model.export.ensembles import class_scores
 from gi_features.model.export.graph import Columns, Graph, require_fitted
@@ -39,9 +39,10 @@ def _apply_power(graph: Graph, scores: str, power: float) -> str:
 
 @PROBABILITIES.of("gi_features", "LeastSquaresSVM")
 def _least_squares_svm(graph: Graph, model: Any, columns: Columns) -> str:
-    points = graph.op("MatMul", graph.op("Sub", columns.whole, model.mean_), model.projection_)
+    dtype = kernel_precision(model.support_vectors_, 1, model.dual_coef_)
+    points = graph.product(graph.op("Sub", columns.whole, model.mean_), model.projection_, dtype)
     projected = graph.columns(points, model.projection_.shape[1])
-    kernel = rbf_kernel(graph, projected, model.support_vectors_, gamma=1)
+    kernel = rbf_kernel(graph, projected, model.support_vectors_, 1, dtype)
     return graph.op("Softmax", graph.op("Gemm", kernel, model.dual_coef_, model.intercept_), axis=1)
 
 

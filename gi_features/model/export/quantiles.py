@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gi_features.model.export.dispatch import TRANSFORMS
-from gi_features.model.export.graph import N_PROBES, Columns, Graph
+from gi_features.model.export.graph import N_PROBES, SLACK, Columns, Graph
 
 _MARGIN = 1e-7  # scikit-learn keeps ranks this far from 0 and 1 when it makes them normal
 _DEGREE = 16
@@ -32,7 +32,7 @@ def _quantiles(graph: Graph, transformer: Any, columns: Columns) -> Columns:
         ranks = graph.op("Where", bottom, 0, graph.op("Where", top, 1, ranks))
         return graph.like_input(_normal_scores(graph, ranks)) if normal else ranks
 
-    return Columns(columns.width, take)
+    return Columns(columns.width, take, slack=lambda places, values: SLACK * np.abs(values))
 
 
 def _position(graph: Graph, x: str, knots: np.ndarray) -> str:

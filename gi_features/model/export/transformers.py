@@ -7,7 +7,14 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from gi_features.model.export.dispatch import TRANSFORMS, WRAPPERS, transform
-from gi_features.model.export.graph import N_PROBES, Columns, Graph, require_fitted, unsupported
+from gi_features.model.export.graph import (
+    N_PROBES,
+    SLACK,
+    Columns,
+    Graph,
+    require_fitted,
+    unsupported,
+)
 
 
 def _arcsinh(graph: Graph, x: str) -> str:
@@ -18,14 +25,23 @@ def _arcsinh(graph: Graph, x: str) -> str:
     )
 
 
+def _log1p(graph: Graph, x: str) -> str:
+    return graph.op("Log", graph.op("Add", x, 1))
+
+
 _INVERSES = {"Add": np.subtract, "Sub": np.add, "Mul": np.divide, "Div": np.multiply}
-_FUNCTIONS: dict[Any, Callable[[Graph, str], str]] = {
-    np.abs: lambda graph, x: graph.op("Abs", x),
-    np.arcsinh: _arcsinh,
-    np.sqrt: lambda graph, x: graph.op("Sqrt", x),
-    np.square: lambda graph, x: graph.op("Mul", x, x),
-    np.tanh: lambda graph, x: graph.op("Tanh", x),
-    np.log1p: lambda graph, x: graph.op("Log", graph.op("Add", x, 1)),
+# Each function's nodes, its inverse, and whether all libraries round it alike.
+_FUNCTIONS: dict[Any, tuple[Callable[[Graph, str], str], Callable[..., np.ndarray], bool]] = {
+    np.abs: (lambda graph, x: graph.op("Abs", x), np.abs, True),
+    np.arcsinh: (_arcsinh, lambda y: np.sinh(y.clip(-20, 20)), False),
+    np.log1p: (_log1p, lambda y: np.expm1(y.clip(0, 20)), False),
+    np.sqrt: (lambda graph, x: graph.op("Sqrt", x), np.square, True),
+    np.square: (lambda graph, x: graph.op("Mul", x, x), lambda y: np.sqrt(np.abs(y)), True),
+    np.tanh: (
+        lambda graph, x: graph.op("Tanh", x),
+        lambda y: np.arctanh(y.clip(-0.99, 0.99)),
+        False,
+    ),
 }
 
 
@@ -67,14 +83,21 @@ def arithmetic(
     def suggest(places: np.ndarray, values: np.ndarray) -> None:
         columns.suggest(places, _INVERSES[operator](values, operand[places]))
 
-    return Columns(columns.width, take, suggest)
+    def slack(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+        invert = _INVERSES[operator]
+        carried = columns.slack(places, invert(values, operand[places]))
+        if operator in ("Mul", "Div"):
+            carried = np.abs(carried / invert(1, operand[places]))
+        return carried + (carried > 0) * SLACK / 4 * np.abs(values)
+
+    return Columns(columns.width, take, suggest, slack)
 
 
 def _clipped(graph: Graph, columns: Columns, low: float, high: float) -> Columns:
     def take(places: np.ndarray) -> str:
         return graph.like_input(graph.op("Clip", columns.take(places), low, high))
 
-    return Columns(columns.width, take, columns.suggest)
+    return Columns(columns.width, take, columns.suggest, columns.slack)
 
 
 def _spread_probes(graph: Graph, scaled: Columns, low: float, high: float) -> Columns:
@@ -121,13 +144,53 @@ def _imputer(graph: Graph, imputer: Any, columns: Columns) -> Columns:
 def _function(graph: Graph, transformer: Any, columns: Columns) -> Columns:
     if transformer.func is None:
         return columns
-    if (apply := _FUNCTIONS.get(transformer.func)) is None:
+    if transformer.func not in _FUNCTIONS:
         known = ", ".join(f"np.{function.__name__}" for function in _FUNCTIONS)
         raise unsupported(transformer, f"a file holds no code, so the function must be {known}")
-    # Suggestions stop here: they could lie outside the function's domain.
-    return Columns(
-        columns.width, lambda places: graph.like_input(apply(graph, columns.take(places)))
-    )
+    apply, invert, exact = _FUNCTIONS[transformer.func]
+
+    def take(places: np.ndarray) -> str:
+        return graph.like_input(apply(graph, columns.take(places)))
+
+    def suggest(places: np.ndarray, values: np.ndarray) -> None:
+        columns.suggest(places, invert(values if exact else values * 1.001))  # off the thresholds
+
+    def slack(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+        x = invert(values)
+        carried = np.abs(transformer.func(x + columns.slack(places, x)) - transformer.func(x))
+        return carried if exact else carried + SLACK * np.abs(values) + 1e-15
+
+    return Columns(columns.width, take, suggest, slack)
+
+
+@TRANSFORMS.of("sklearn", "PowerTransformer")
+def _yeo_johnson(graph: Graph, transformer: Any, columns: Columns) -> Columns:
+    if transformer.method != "yeo-johnson":
+        raise unsupported(transformer, "use method='yeo-johnson'")
+    # The powers of positive and negative values; a tiny one stands in for the logarithm at 0.
+    both = np.array([transformer.lambdas_, 2 - transformer.lambdas_], float)
+    both[np.abs(both) < 1e-8] = 1e-8
+
+    def take(places: np.ndarray) -> str:
+        x = columns.take(places)
+        powers = graph.op("Where", graph.op("GreaterOrEqual", x, 0), *both[:, places])
+        grown = graph.op("Exp", graph.op("Mul", _log1p(graph, graph.op("Abs", x)), powers))
+        sizes = graph.op("Div", graph.op("Sub", grown, 1), powers)
+        return graph.like_input(graph.op("Mul", sizes, graph.op("Sign", x)))
+
+    def logarithms(places: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        powers = np.where(values >= 0, *both[:, places])
+        return np.log1p(np.maximum(powers * np.abs(values), -0.999)), powers
+
+    def suggest(places: np.ndarray, values: np.ndarray) -> None:
+        inverse = np.expm1(np.divide(*logarithms(places, values * 1.001)).clip(max=20))
+        columns.suggest(places, np.sign(values) * inverse)
+
+    def slack(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return SLACK * np.abs(values) * (1 + logarithms(places, values)[0].clip(min=0))
+
+    powered = Columns(columns.width, take, suggest, slack)
+    return _standard(graph, transformer._scaler, powered) if transformer.standardize else powered
 
 
 @TRANSFORMS.of("sklearn", "PCA")

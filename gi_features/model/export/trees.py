@@ -24,9 +24,19 @@ class Tree(NamedTuple):
 
 
 def _sum_leaves(
-    graph: Graph, trees: Sequence[Tree], outputs: np.ndarray, columns: Columns, dtype: DTypeLike
+    graph: Graph,
+    trees: Sequence[Tree],
+    outputs: np.ndarray,
+    columns: Columns,
+    dtype: DTypeLike,
+    lean: int = 0,
 ) -> str:
-    """Add each tree's leaf value to the output column that ``outputs`` gives for that tree."""
+    """Add each tree's leaf value to the output column that ``outputs`` gives for that tree.
+
+    Boosted trees split at values seen in training, which recur where features have few levels.
+    ``lean`` moves the thresholds by the columns' slack, up (1) or down (-1), so that those values
+    stay on their side.
+    """
     trees = [tree if len(tree.left) > 1 else _as_stump(tree) for tree in trees]
     sizes = np.array([len(tree.left) for tree in trees])
     roots = np.cumsum(sizes) - sizes
@@ -36,7 +46,11 @@ def _sum_leaves(
     number = np.where(leaf, np.cumsum(leaf), np.cumsum(~leaf)) - 1
     left, right = ((side + np.repeat(roots, sizes))[~leaf] for side in (nodes.left, nodes.right))
     used, features = np.unique(nodes.feature[~leaf], return_inverse=True)
-    thresholds = _round_down(nodes.threshold[~leaf], dtype)
+    thresholds = nodes.threshold[~leaf].astype(np.float64)
+    if lean:
+        finite = np.isfinite(thresholds)
+        thresholds[finite] += lean * columns.slack(used[features[finite]], thresholds[finite])
+    thresholds = _round_down(thresholds, dtype)
     _probe_thresholds(graph, columns, used, features, thresholds)
     output = graph.op(
         "TreeEnsemble",
@@ -116,7 +130,13 @@ def _forest(graph: Graph, forest: Any, columns: Columns) -> str:
 
 
 def _boosted(
-    graph: Graph, trees: list[Tree], outputs: Any, columns: Columns, dtype: Any, at_zero: Any
+    graph: Graph,
+    trees: list[Tree],
+    outputs: Any,
+    columns: Columns,
+    dtype: Any,
+    at_zero: Any,
+    lean: int = 0,
 ) -> str:
     """Add boosted trees; their intercept follows from their raw scores for a row of zeros."""
     intercept = np.ravel(at_zero).astype(float)
@@ -125,7 +145,7 @@ def _boosted(
         while tree.left[node] >= 0:
             node = (tree.left if tree.threshold[node] >= 0 else tree.right)[node]
         intercept[output] -= tree.value[node]
-    sums = _sum_leaves(graph, trees, np.asarray(outputs), columns, dtype)
+    sums = _sum_leaves(graph, trees, np.asarray(outputs), columns, dtype, lean)
     return graph.op("Add", graph.cast(sums, np.float64), intercept)
 
 
@@ -154,7 +174,7 @@ def _histogram_boosting(graph: Graph, model: Any, columns: Columns) -> str:
         )
     outputs = np.arange(len(trees)) % model.n_trees_per_iteration_
     at_zero = model.decision_function(np.zeros((1, columns.width)))
-    return _boosted(graph, trees, outputs, columns, np.float64, at_zero)
+    return _boosted(graph, trees, outputs, columns, np.float64, at_zero, lean=1)
 
 
 @PROBABILITIES.of("sklearn", "GradientBoostingClassifier", "HistGradientBoostingClassifier")
@@ -182,7 +202,9 @@ def _xgboost(graph: Graph, model: Any, columns: Columns) -> str:
     at_zero = booster.inplace_predict(
         np.zeros((1, columns.width)), predict_type="margin", validate_features=False
     )
-    logits = _boosted(graph, trees, stored["model"]["tree_info"], columns, np.float32, at_zero)
+    logits = _boosted(
+        graph, trees, stored["model"]["tree_info"], columns, np.float32, at_zero, lean=-1
+    )
     if np.size(at_zero) == 1:
         return graph.from_logits(logits, 2)
     return graph.op("Softmax", logits, axis=1)

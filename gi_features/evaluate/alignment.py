@@ -24,7 +24,9 @@ _NEIGHBOUR_TINT = 3
 _NEIGHBOUR_SPREAD = 0.55
 _CELL = 8
 _AGREEING_CELL = 0.2
-# Borders, text and insets that no mask caught agree everywhere but in the middle.
+
+_REGISTER_STRETCH = 0.2
+_REGISTER_SHIFT = 0.04 * SIDE
 _MIDDLE_SIDE = 18
 _MIDDLE = slice((THUMBNAIL - _MIDDLE_SIDE) // 2, (THUMBNAIL + _MIDDLE_SIDE) // 2)
 _MIDDLE_SHARE = 0.7  # of the whole's correlation
@@ -155,15 +157,13 @@ def _judge(one: np.ndarray, other: np.ndarray, affines: np.ndarray) -> np.ndarra
     moments = np.stack([ours * theirs, ours**2, theirs**2, shared])
     adder = np.eye(THUMBNAIL // _CELL, dtype=np.float32).repeat(_CELL, axis=1)
     cells = (adder @ moments @ adder.T).reshape(len(moments), len(one), -1)
-    totals, middle = cells.sum(axis=2), moments[..., _MIDDLE, _MIDDLE].sum(axis=(2, 3))
+    totals = cells.sum(axis=2)
     correlation, area = _correlation(*totals), totals[3]
     spread = (cells[3] * (_correlation(*cells) > _AGREEING_CELL)).sum(axis=1)
 
     area_there = area * np.abs(np.linalg.det(affines[:, :, :2]))
     overlaps = (area > _LEAST_OVERLAP * our_area) | (area_there > _LEAST_OVERLAP * their_area)
     overlaps &= np.minimum(area, area_there) >= _LEAST_PIXELS
-    middle_is_flat = np.maximum(middle[1], middle[2]) < _LEAST_DETAIL**2 * _MIDDLE_SIDE**2 / 2
-    middle_agrees = middle_is_flat | (_correlation(*middle) >= _MIDDLE_SHARE * correlation)
     neighbours = (
         (correlation >= NEIGHBOUR_SIMILARITY)
         & (np.linalg.norm(affines[:, :, :2] - np.eye(2), axis=(1, 2)) < _NEIGHBOUR_WARP)
@@ -171,9 +171,21 @@ def _judge(one: np.ndarray, other: np.ndarray, affines: np.ndarray) -> np.ndarra
         & (np.abs(one["tint"] - other["tint"]).max(axis=1) <= _NEIGHBOUR_TINT)
         & (spread > _NEIGHBOUR_SPREAD * area)
     )
-    return correlation * (
-        overlaps & middle_agrees & (neighbours | (correlation >= COPY_SIMILARITY))
-    )
+    related = overlaps & (neighbours | (correlation >= COPY_SIMILARITY))
+    return correlation * (related & ~_overlay_alone(moments, affines, correlation))
+
+
+def _overlay_alone(moments: np.ndarray, affines: np.ndarray, correlation: np.ndarray) -> np.ndarray:
+    """Tell where only borders, text or insets that no mask caught agree.
+
+    The map then lays one frame's edge on the other's, and the middles differ.
+    """
+    linear, shift = affines[:, :, :2], np.abs(affines[:, :, 2]).max(axis=1)
+    stretch = np.linalg.norm(linear @ linear.transpose(0, 2, 1) - np.eye(2), axis=(1, 2))
+    in_register = (stretch < _REGISTER_STRETCH) & (shift < _REGISTER_SHIFT)
+    product, our_power, their_power, area = moments[..., _MIDDLE, _MIDDLE].sum(axis=(2, 3))
+    differs = product <= _MIDDLE_SHARE * correlation * np.sqrt(our_power * their_power)
+    return in_register & differs & (area > _MIDDLE_SIDE**2 / 4)
 
 
 def _pull_back(thumbnails: np.ndarray, affines: np.ndarray) -> np.ndarray:

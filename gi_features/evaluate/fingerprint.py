@@ -31,6 +31,7 @@ RECORD = np.dtype(
         ("thumbnail", np.int8, (THUMBNAIL, THUMBNAIL)),
     ]
 )
+DIGEST_VALUES = RECORD["digest"].itemsize // 4
 
 _SIGMAS = 2 ** (np.arange(6) / 2)
 _BLURS = [

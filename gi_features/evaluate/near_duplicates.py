@@ -9,7 +9,7 @@ import numpy as np
 from gi_features.evaluate.alignment import similarities
 from gi_features.evaluate.candidates import BlobIndex
 from gi_features.evaluate.families import components, cut_chains
-from gi_features.evaluate.fingerprint import Fingerprint, unpack
+from gi_features.evaluate.fingerprint import DIGEST_VALUES, Fingerprint, unpack
 from gi_features.extraction.engine import Advance, CacheFolder, extract
 from gi_features.extraction.plan import Plan
 from gi_features.preprocess.field_of_view import FieldOfView
@@ -92,24 +92,41 @@ def match_fingerprints(
 ) -> Pairs:
     """Do the work of `find_pairs` on rows of `Fingerprint` values; a row of NaN matches nothing."""
     usable = np.flatnonzero(~np.isnan(values[:, 0]))
-    sides = np.zeros(len(usable), int) if sides is None else np.asarray(sides)[usable]
     # Each distinct image is searched once, in the order of the digests.
-    digests = np.ascontiguousarray(values[usable, :4]).view("V16")[:, 0]
-    _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+    firsts, kinds = _distinct(values[usable, :DIGEST_VALUES])
     camps = np.zeros(len(firsts), np.int64)
-    np.maximum.at(camps, kinds, sides)
+    if sides is not None:
+        np.maximum.at(camps, kinds, np.asarray(sides)[usable])
     rounds = _THOROUGH_ROUNDS if thorough else _ROUNDS
     links, similarity = _search(unpack(values[usable[firsts]]), camps, rounds)
 
     numbers = np.tile(2 * len(firsts) + np.arange(len(values)), (2, 1))  # failures stand alone
     numbers[:, usable] = cut_chains(len(firsts), links)[kinds], kinds
-    copies = np.flatnonzero(firsts[kinds] != np.arange(len(usable)))
+    pairs = np.concatenate([_copies(firsts, kinds), firsts[links]])
     return Pairs(
-        usable[np.concatenate([firsts[kinds[copies]], firsts[links[:, 0]]])],
-        usable[np.concatenate([copies, firsts[links[:, 1]]])],
-        np.concatenate([np.ones(len(copies)), similarity.clip(max=_MOST_SIMILARITY)]),
+        usable[pairs[:, 0]],
+        usable[pairs[:, 1]],
+        np.concatenate([np.ones(len(pairs) - len(links)), similarity.clip(max=_MOST_SIMILARITY)]),
         *(np.unique(row, return_inverse=True)[1] for row in numbers),
     )
+
+
+def match_rows(features: np.ndarray) -> Pairs:
+    """Pair the identical rows of a feature table."""
+    firsts, kinds = _distinct(features)
+    first, second = _copies(firsts, kinds).T
+    return Pairs(first, second, np.ones(len(first)), kinds, kinds)
+
+
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the first row of each kind, and each row's kind, in the order of their bytes."""
+    keys = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _copies(firsts: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    later = np.flatnonzero(firsts[kinds] != np.arange(len(kinds)))
+    return np.stack([firsts[kinds[later]], later], axis=1)
 
 
 def _search(records: np.ndarray, sides: np.ndarray, rounds: int) -> tuple[np.ndarray, np.ndarray]:

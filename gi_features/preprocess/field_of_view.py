@@ -31,7 +31,7 @@ class FieldOfView(Step):
     """
 
     name: ClassVar[str] = "field_of_view"
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
     crop: bool = True
 
     def check(self) -> None:

@@ -34,11 +34,21 @@ def find_painted_insets(samples: np.ndarray, lit: np.ndarray) -> list[Box]:
                 min(width, height) >= _LEAST_SIDE
                 and width + height >= _LEAST_EDGES
                 and width * height <= 0.3 * lit.size
-                and cv2.contourArea(outline) >= 0.9 * (width - 1) * (height - 1)
+                and _is_boxy(outline, width, height)
                 and _has_sharp_edges(samples, paint, x, y, width, height)
             ):
                 boxes.append((x, y, x + width - 1, y + height - 1))
     return boxes
+
+
+def _is_boxy(outline: np.ndarray, width: int, height: int) -> bool:
+    """Accept a rectangle, or the level and upright sides that overlapping insets leave."""
+    if cv2.contourArea(outline) >= 0.9 * (width - 1) * (height - 1):
+        return True
+    sides = np.abs(np.diff(outline[:, 0], axis=0, append=outline[0]))
+    lengths = sides.max(axis=1)
+    straight = (sides.min(axis=1) == 0) & (lengths >= _LEAST_SIDE)
+    return bool(lengths[straight].sum() >= 0.85 * lengths.sum())
 
 
 def _like(samples: np.ndarray, paint: list[float], reach: float) -> np.ndarray:

@@ -180,3 +180,10 @@ def test_real_frames_lose_their_insets_and_keep_their_middle(shared_data):
         height, width = mask.shape
         assert mask[height // 4 : height // 2, width // 2 : 3 * width // 4].mean() > 0.99, path
     assert with_inset >= 8
+
+
+@pytest.mark.parametrize("colour", [GREEN, (0, 200, 0)])
+def test_overlapping_insets_are_both_masked(colour):
+    once, first = paste_inset(scene()[0], "bottom left", margin=5)
+    twice, second = paste_inset(once, "bottom left", colour, margin=60)
+    assert not (found(twice) & (first | second)).any()

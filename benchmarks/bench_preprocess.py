@@ -1,6 +1,7 @@
 """The cost of each preprocessing step."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import cv2
 import numpy as np
@@ -57,11 +58,16 @@ def run(bench: Bench) -> Iterator[Row]:
         step = RemoveReflections(detector, fill)
         yield bench.against_decoding(
             f"reflections at 224x224, {detector}, {fill}",
-            lambda frame, step=step: step(Frame(frame.pixels, frame.mask)),  # no planes yet
+            partial(_on_a_fresh_frame, step),
             small,
             at_most=target,
             correct=_paints_over_a_glint(step, small[0]),
         )
+
+
+def _on_a_fresh_frame(step: RemoveReflections, frame: Frame) -> Frame:
+    """Run a step without the planes that an earlier round left in the frame."""
+    return step(Frame(frame.pixels, frame.mask))
 
 
 def _resize(rgb: np.ndarray, width: int, height: int) -> np.ndarray:

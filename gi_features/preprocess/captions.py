@@ -181,5 +181,5 @@ def _rows_with_edges(edges: np.ndarray, cell: int, top: int, bottom: int) -> int
 def _roughness(green: np.ndarray, row: int, left: int, right: int) -> int:
     total = 0
     for x in range(_CELL * left, _CELL * right - 2):
-        total += abs(np.int64(green[row, x + 2]) - np.int64(green[row, x]))
+        total += int(abs(np.int64(green[row, x + 2]) - np.int64(green[row, x])))
     return total

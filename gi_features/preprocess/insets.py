@@ -82,12 +82,12 @@ def _tally_flat_colours(samples: np.ndarray, lit: np.ndarray, tally: np.ndarray)
             red, green, blue = samples[y, x, 0], samples[y, x, 1], samples[y, x, 2]
             if np.int32(red) - _FLAT > np.int32(green) or not lit[y, x]:
                 continue
-            change = 0
+            flat = True
             for channel in range(3):
                 here = np.int32(samples[y, x, channel])
-                change = max(change, abs(here - np.int32(samples[y, x + 2, channel])))
-                change = max(change, abs(here - np.int32(samples[y + 2, x, channel])))
-            if change <= _FLAT:
+                flat &= bool(abs(here - np.int32(samples[y, x + 2, channel])) <= _FLAT)
+                flat &= bool(abs(here - np.int32(samples[y + 2, x, channel])) <= _FLAT)
+            if flat:
                 index = (red >> 5) * 64 + (green >> 5) * 8 + (blue >> 5)
                 for channel in range(3):
                     tally[index, channel] += samples[y, x, channel]

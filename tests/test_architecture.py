@@ -18,6 +18,9 @@ MAY_IMPORT = {
     "extraction": {"io", "preprocess", "descriptors", "deep"},
     "evaluate": BELOW_EVALUATE,
     "model": BELOW_EVALUATE | {"evaluate", "the public names"},
+    "segment": BELOW_EVALUATE | {"evaluate", "model"},
+    "quality": BELOW_EVALUATE | {"evaluate", "model"},
+    "view": BELOW_EVALUATE | {"evaluate", "model", "segment"},
 }
 
 

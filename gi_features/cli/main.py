@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import gi_features as gi
+from gi_features.cli.audit import audit
 from gi_features.cli.cache import cache
 from gi_features.cli.evaluate import evaluate
 from gi_features.cli.extract import extract
@@ -33,7 +34,7 @@ def _common(
     pass
 
 
-for command in (extract, train, predict, evaluate, cache):
+for command in (extract, train, predict, evaluate, audit, cache):
     app.command()(command)
 
 

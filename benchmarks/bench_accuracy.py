@@ -44,9 +44,10 @@ def _ga_boost(folder: Path, n_votes: int) -> Iterator[Row]:
     """Search with each seed; the seeds share ``n_votes`` votes, since a vote is the costly part."""
     recipe = get_recipe("default")
     train, test = (gi.load_dataset(folder / name) for name in ("train", "test"))
-    extractor = gi.FeatureExtractor(recipe.descriptors, recipe.preprocess, n_jobs=-1)
+    extractor = gi.FeatureExtractor(recipe.descriptors, preprocess=recipe.preprocess, n_jobs=-1)
     X, X_test = extractor.fit_transform(train.paths), extractor.transform(test.paths)
-    plain, boosted = [], []
+    plain: list[dict[str, Any]] = []
+    boosted: list[dict[str, Any]] = []
     for vote_seed in range(n_votes):
         vote = recipe.learner(vote_seed, -1).fit(X, train.labels, groups=train.groups)
         for seed in range(vote_seed, _SEEDS, n_votes):

@@ -112,13 +112,13 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the estimator and tune the thresholds; rows that share a group stay in one fold."""
         search = self._search()
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        X, y = indexable(X, y)
-        self.classes_, codes = encode_classes(y)
+        labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+        X, labels = indexable(X, labels)
+        self.classes_, codes = encode_classes(labels)
         score, floors = resolve_scoring(self.scoring, self.classes_), self._floors()
         seed = draw_seed(self.random_state)
-        self._fit_estimator(X, y, groups, seed)
+        self._fit_estimator(X, labels, groups, seed)
 
         learnable = learnable_rows(codes, self.folds_)
         sizes = np.bincount(codes[learnable], minlength=len(self.classes_))

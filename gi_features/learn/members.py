@@ -16,7 +16,7 @@ from gi_features.learn.seeding import seeded_clone
 from gi_features.learn.svm import LeastSquaresSVM
 
 # XGBoost builds histograms of every column, sampled or not, so its time grows with their number.
-_BOOSTED_COLUMNS = 200
+_BOOSTED_COLUMNS = 320
 
 
 def scaled(estimator: Any) -> Pipeline:
@@ -33,11 +33,12 @@ def _xgboost(n_columns: int) -> Any:
     from xgboost import XGBClassifier
 
     trees = XGBClassifier(
-        n_estimators=100,
+        n_estimators=160,
         learning_rate=0.15,
-        max_depth=4,
+        max_depth=3,
+        reg_lambda=5,
         subsample=0.7,
-        colsample_bytree=min(1.0, 2 / min(n_columns, _BOOSTED_COLUMNS) ** 0.5),
+        colsample_bytree=min(1.0, 1.5 / min(n_columns, _BOOSTED_COLUMNS) ** 0.5),
         max_bin=32,
         n_jobs=1,
     )

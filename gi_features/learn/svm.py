@@ -77,8 +77,8 @@ class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
         check_number("gamma", self.gamma, 1e-6)
         check_number("n_components", self.n_components, 1, whole=True)
         check_number("max_support", self.max_support, 1, whole=True)
-        values, y = validate_data(self, X, y, dtype=np.float64)
-        self.classes_, codes = encode_classes(y)
+        values, labels = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, codes = encode_classes(labels)
         points = self._fit_projection(values)
         targets = _LOGIT_SCALE * np.eye(len(self.classes_))[codes]
         self.intercept_ = targets.mean(axis=0)

@@ -98,7 +98,7 @@ class PopulationFitness:
         self._credit = labels + goal.smoothing * (recalibrated(probabilities, codes) - labels)
         self._total_credit = self._credit.sum(axis=0)
         self._floored = [
-            (np.flatnonzero(codes == code), code) for code in np.flatnonzero(goal.floors)
+            (np.flatnonzero(codes == code), code) for code in np.flatnonzero(goal.floors).tolist()
         ]
         self._known_scores: dict[bytes, float] = {}
 
@@ -137,7 +137,7 @@ class PopulationFitness:
         return min(int(np.ceil(n * floor + np.sqrt(n * floor * (1 - floor)))), n)
 
     def _cached_score(self, decisions: np.ndarray) -> float:
-        key = hashlib.sha1(decisions, usedforsecurity=False).digest()
+        key = hashlib.sha1(decisions.data, usedforsecurity=False).digest()
         if key not in self._known_scores:
             self._known_scores[key] = self._goal.measure(self._codes, decisions)
         return self._known_scores[key]

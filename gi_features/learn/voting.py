@@ -1,12 +1,12 @@
 """A weighted, calibrated vote of unlike classifiers."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gi_features.errors import InputError
@@ -15,6 +15,7 @@ from gi_features.learn.checks import check_choice, check_number, encode_classes
 from gi_features.learn.feature_sets import resolve_feature_sets
 from gi_features.learn.members import make_member
 from gi_features.learn.seeding import draw_seed
+from gi_features.validation.jobs import run_jobs
 from gi_features.validation.out_of_fold import (
     class_scores,
     fit_rows,
@@ -114,13 +115,14 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
         """Cross-validate and fit the members; rows that share a group stay in one fold."""
         members = _named_members(self.members)
         self._check_settings(len(members))
-        values, y = validate_data(self, X, y, dtype=_FLOATS)
-        self.classes_, codes = encode_classes(y)
+        values, labels = validate_data(self, X, y, dtype=_FLOATS)
+        self.classes_, codes = encode_classes(labels)
         seed = draw_seed(self.random_state)
         self.folds_ = inner_folds(self.cv, codes, groups, seed)
 
         names = getattr(self, "feature_names_in_", None)
-        self.member_names_, self.member_columns_, models = [], [], []
+        models: list[Any] = []
+        self.member_names_, self.member_columns_ = [], []
         for set_name, columns in resolve_feature_sets(
             self.feature_sets, names, values.shape[1]
         ).items():
@@ -131,7 +133,7 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
                 self.member_columns_.append(columns)
                 models.append(make_member(member, len(columns), seed + len(models)))
 
-        self._fit_members(models, values, y, groups, seed)
+        self._fit_members(models, values, labels, groups, seed)
         learnable = learnable_rows(codes, self.folds_)
         self._fit_vote(self.member_oof_proba_[:, learnable], codes[learnable])
         self.oof_proba_ = self._vote(self.member_oof_proba_)
@@ -176,12 +178,15 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
             everything = _resampled(everything, y, self.resample, rng)
             folds = [(_resampled(train, y, self.resample, rng), test) for train, test in folds]
         members = list(zip(models, self.member_columns_, strict=True))
-        job = delayed(_on_columns)
-        jobs = [job(fit_rows, *member, X, y, everything, groups) for member in members]
-        jobs += [
-            job(fold_proba, *member, X, y, fold, groups) for member in members for fold in folds
+        jobs = [
+            partial(_on_columns, fit_rows, *member, X, y, everything, groups) for member in members
         ]
-        results = Parallel(n_jobs=self.n_jobs, prefer="threads")(jobs)
+        jobs += [
+            partial(_on_columns, fold_proba, *member, X, y, fold, groups)
+            for member in members
+            for fold in folds
+        ]
+        results = run_jobs(jobs, self.n_jobs)
         self.estimators_ = results[: len(members)]
         self.member_oof_proba_ = np.zeros((len(members), len(y), len(self.classes_)))
         fold_results = iter(results[len(members) :])

@@ -1,6 +1,7 @@
 """Probabilities for each row from a model that saw neither the row nor its group."""
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -9,9 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.parallel import Parallel, delayed
 
 from gi_features.errors import InputError
+from gi_features.validation.jobs import run_jobs
 from gi_features.validation.routing import fit_clone, labels_for
 from gi_features.validation.splits import Split, group_ids, grouped_folds
 
@@ -53,9 +54,8 @@ def out_of_fold_proba(
         Columns follow ``np.unique(y)``. A class that a fold's training rows lack gets 0 there.
     """
     labels = np.asarray(y)
-    results = Parallel(n_jobs=n_jobs, prefer="threads")(
-        delayed(fold_proba)(estimator, X, labels, fold, groups) for fold in folds
-    )
+    jobs = [partial(fold_proba, estimator, X, labels, fold, groups) for fold in folds]
+    results = run_jobs(jobs, n_jobs)
     probabilities = np.zeros((len(labels), len(np.unique(labels))))
     for (_, test), result in zip(folds, results, strict=True):
         probabilities[test] = result

@@ -83,15 +83,15 @@ def test_resampling_stays_inside_each_training_fold():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", MEMBERS)
 def test_named_members_need_no_scaling_and_accept_constant_columns(name):
-    wide = np.c_[X * np.logspace(-4, 4, 12), np.ones((len(X), 200))]
+    wide = np.c_[X * np.logspace(-4, 4, 12), np.ones((len(X), 320))]
     model = make_member(name, wide.shape[1], 0).fit(wide[:300], Y[:300])
     assert model.score(wide[300:], Y[300:]) > 0.55
 
 
 def test_xgboost_keeps_the_columns_that_the_f_test_prefers(rng):
-    wide = rng.normal(size=(len(Y), 260))
-    kept = make_member("xgboost", 260, 0)[0].fit(wide, Y).get_support(indices=True)
-    assert set(kept) == set(np.argsort(f_classif(wide, Y)[0])[-200:])
+    wide = rng.normal(size=(len(Y), 400))
+    kept = make_member("xgboost", 400, 0)[0].fit(wide, Y).get_support(indices=True)
+    assert set(kept) == set(np.argsort(f_classif(wide, Y)[0])[-320:])
 
 
 @pytest.mark.parametrize(

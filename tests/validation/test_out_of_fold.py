@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import sklearn
@@ -9,6 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from xgboost import XGBClassifier
 
 from gi_features.errors import InputError
+from gi_features.validation.jobs import run_jobs
 from gi_features.validation.out_of_fold import inner_folds, learnable_rows, out_of_fold_proba
 from gi_features.validation.routing import fit_clone
 from tests.validation.spies import Spy, assert_groups_arrived, spied_data
@@ -48,6 +51,16 @@ def test_groups_reach_whatever_takes_them(model, n_fits, routing):
     with sklearn.config_context(enable_metadata_routing=routing):
         fit_clone(model, *spied_data())
     assert_groups_arrived(n_fits)
+
+
+def test_jobs_see_the_callers_settings_and_leave_the_warning_filters_alone():
+    filters = warnings.filters
+
+    def job():
+        return sklearn.get_config()["transform_output"], warnings.filters is filters
+
+    with sklearn.config_context(transform_output="pandas"):
+        assert run_jobs([job] * 4, n_jobs=2) == [("pandas", True)] * 4
 
 
 def test_a_cv_setting_must_test_each_row_once_and_keep_groups_whole():

@@ -31,7 +31,7 @@ class FieldOfView(Step):
     """
 
     name: ClassVar[str] = "field_of_view"
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
     crop: bool = True
 
     def check(self) -> None:

@@ -9,6 +9,7 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom, all inclusive
 
 _FLAT = 6  # neighbouring samples of one painted colour differ by no more than this
 _SAME_PAINT = 14
+_LIGHT = 48  # darker paint runs into the border, and is found as a notch
 _STEP = 6  # across an inset's edge; a shadow fades more slowly
 _BRIDGE = np.ones((3, 3), np.uint8)
 _LEAST_SIDE = 5  # samples
@@ -16,12 +17,13 @@ _LEAST_SIDE = 5  # samples
 _LEAST_EDGES = 21
 
 
-def find_painted_insets(samples: np.ndarray, lit: np.ndarray) -> list[Box]:
+def find_painted_insets(samples: np.ndarray) -> list[Box]:
     """Find upright rectangles of one flat colour that is not the red of tissue."""
+    area = samples.size // 3
     tally = np.zeros((512, 4), np.int32)
-    _tally_flat_colours(samples, lit, tally)
+    _tally_flat_colours(samples, tally)
     counts = tally[:, 3]
-    (common,) = (counts > lit.size // 250).nonzero()
+    (common,) = (counts > area // 250).nonzero()
     boxes = []
     for index in sorted(common, key=lambda index: -counts[index])[:4]:
         *sums, count = tally[index].tolist()
@@ -33,7 +35,7 @@ def find_painted_insets(samples: np.ndarray, lit: np.ndarray) -> list[Box]:
             if (
                 min(width, height) >= _LEAST_SIDE
                 and width + height >= _LEAST_EDGES
-                and width * height <= 0.3 * lit.size
+                and width * height <= 0.3 * area
                 and _is_boxy(outline, width, height)
                 and _has_sharp_edges(samples, paint, x, y, width, height)
             ):
@@ -45,6 +47,8 @@ def _is_boxy(outline: np.ndarray, width: int, height: int) -> bool:
     """Accept a rectangle, or the level and upright sides that overlapping insets leave."""
     if cv2.contourArea(outline) >= 0.9 * (width - 1) * (height - 1):
         return True
+    if len(outline) > 32:  # too many corners
+        return False
     sides = np.abs(np.diff(outline[:, 0], axis=0, append=outline[0]))
     lengths = sides.max(axis=1)
     straight = (sides.min(axis=1) == 0) & (lengths >= _LEAST_SIDE)
@@ -75,12 +79,12 @@ def find_notches(tissue: np.ndarray, lit: np.ndarray, peaks: np.ndarray) -> list
 
 
 @kernel
-def _tally_flat_colours(samples: np.ndarray, lit: np.ndarray, tally: np.ndarray) -> None:
+def _tally_flat_colours(samples: np.ndarray, tally: np.ndarray) -> None:
     """Sum the colours of flat samples, and count them, in 8 x 8 x 8 bins."""
-    for y in range(lit.shape[0] - 2):
-        for x in range(lit.shape[1] - 2):
+    for y in range(samples.shape[0] - 2):
+        for x in range(samples.shape[1] - 2):
             red, green, blue = samples[y, x, 0], samples[y, x, 1], samples[y, x, 2]
-            if np.int32(red) - _FLAT > np.int32(green) or not lit[y, x]:
+            if np.int32(red) - _FLAT > np.int32(green) or max(green, blue) < _LIGHT:
                 continue
             flat = True
             for channel in range(3):

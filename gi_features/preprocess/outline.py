@@ -30,7 +30,7 @@ def find_outline(rgb: np.ndarray) -> tuple[np.ndarray | None, list[Box]]:
     counts = np.zeros((2, 256), np.int64)
     _sample(rgb, samples, peaks, kinds, counts)
     lit, dim = _grade(peaks, kinds, counts)
-    insets = find_painted_insets(samples, lit)
+    insets = find_painted_insets(samples)
     for left, top, right, bottom in insets:
         lit[top : bottom + 1, left : right + 1] = 0
     lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, _THICKER_THAN_TEXT)
@@ -133,7 +133,7 @@ def _sample(
     rows, columns = peaks.shape
     stride = (rgb.shape[1] - 0.5) / (columns - 1)
     for y in range(rows):
-        row = y * (rgb.shape[0] - 1) // (rows - 1)
+        row = np.uint64(y * (rgb.shape[0] - 1) // (rows - 1))
         for x in range(columns):
             column = np.uint64(x * stride)
             red, green, blue = rgb[row, column, 0], rgb[row, column, 1], rgb[row, column, 2]
@@ -143,7 +143,8 @@ def _sample(
             peaks[y, x], kinds[y, x] = peak, (tint > _PURE) + (tint > _NEUTRAL)
             if tint <= _NEUTRAL:
                 counts[0, peak] += tint <= _PURE
-                counts[1, peak] += (y == 0) | (y == rows - 1) | (x == 0) | (x == columns - 1)
+                if y == 0 or y == rows - 1 or x == 0 or x == columns - 1:
+                    counts[1, peak] += 1
 
 
 @kernel

@@ -187,3 +187,10 @@ def test_overlapping_insets_are_both_masked(colour):
     once, first = paste_inset(scene()[0], "bottom left", margin=5)
     twice, second = paste_inset(once, "bottom left", colour, margin=60)
     assert not (found(twice) & (first | second)).any()
+
+
+def test_a_grey_patch_on_the_border_costs_no_tissue():
+    rgb, _ = scene("round", 224, 224, border=2)
+    plain = found(rgb)
+    rgb[:22, :22] = 16
+    np.testing.assert_array_equal(found(rgb), plain)

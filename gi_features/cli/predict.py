@@ -1,8 +1,39 @@
 """The predict command."""
 
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 import gi_features as gi
 from gi_features.cli import options as opt
 from gi_features.cli.running import finish, protect_inputs, start_work
+
+Smooth = Annotated[
+    float,
+    typer.Option(metavar="SECONDS", min=0, help="Average a video's probabilities over this long."),
+]
+Findings = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", dir_okay=False, help="List intervals of one label as CSV."),
+]
+Shortest = Annotated[
+    float, typer.Option(metavar="SECONDS", min=0, help="Leave out shorter findings.")
+]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CLASS", help="Leave out this class's findings; may be repeated."),
+]
+Timeline = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="Draw a timeline: a .png, .svg or .pdf file, or a folder."),
+]
+Annotate = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="Write a labelled video: an .mp4, .mkv or .mov file, or a folder."
+    ),
+]
 
 
 def predict(
@@ -10,6 +41,12 @@ def predict(
     inputs: opt.Inputs,
     out: opt.OutFile,
     every: opt.Every = 1,
+    smooth: Smooth = 0.0,
+    findings: Findings = None,
+    shortest: Shortest = 0.0,
+    ignore: Ignore = None,
+    timeline: Timeline = None,
+    annotate: Annotate = None,
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
@@ -20,9 +57,15 @@ def predict(
     INPUT may also be one feature table.
     """
     from gi_features.model.prediction import predict_to_csv
+    from gi_features.model.video_outputs import VideoOptions
 
-    protect_inputs(out, [model, *inputs])
+    outputs = {"Predictions": out, "Findings": findings, "Timeline": timeline, "Video": annotate}
+    for path in filter(None, outputs.values()):
+        protect_inputs(path, [model, *inputs])
+    options = VideoOptions(every, smooth, findings, shortest, ignore or (), timeline, annotate)
     saved = gi.load_model(model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache))
-    failures = predict_to_csv(saved, inputs, out, start_work(), every)
-    print(f"Predictions: {out}")
+    failures = predict_to_csv(saved, inputs, out, start_work(), options)
+    for name, path in outputs.items():
+        if path:
+            print(f"{name}: {path}")
     finish(failures=failures)

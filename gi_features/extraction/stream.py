@@ -1,6 +1,6 @@
 """Describe any number of image files and videos, a bounded chunk at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from gi_features.errors import InputError
-from gi_features.extraction.engine import Advance, CacheFolder, Extraction, extract
+from gi_features.extraction.engine import Advance, CacheFolder, extract
 from gi_features.extraction.plan import Plan
 from gi_features.io.inputs import is_video
 
 _CHUNK_FILES = 8192
-_CHUNK_FRAME_BYTES = 2**26
+_CHUNK_FRAMES = 1024
 
 
 @dataclass
@@ -25,6 +25,11 @@ class Chunk:
     seconds: list[Any]
     values: np.ndarray
     no_tissue: np.ndarray
+
+    @property
+    def video(self) -> str | None:
+        """The one video that the rows come from, or None for images."""
+        return None if self.frames[0] is None else self.paths[0]
 
 
 @dataclass
@@ -50,53 +55,50 @@ class FeatureStream:
         return any(map(is_video, self.files))
 
     def __iter__(self) -> Iterator[Chunk]:
+        for chunk in self._chunks():
+            self.n_rows += len(chunk.paths)
+            yield chunk
+        if not self.n_rows:
+            raise InputError("\n".join(self.failures) or "there is nothing to describe")
+
+    def _chunks(self) -> Iterator[Chunk]:
         for videos, run in groupby(self.files, is_video):
             files = list(run)
             if videos:
                 for video in files:
                     yield from self._video_chunks(video)
-                continue
-            for start in range(0, len(files), _CHUNK_FILES):
-                paths = files[start : start + _CHUNK_FILES]
-                yield from self._chunk(self._extract(paths), paths, *[[None] * len(paths)] * 2)
-        if not self.n_rows:
-            raise InputError("\n".join(self.failures) or "there is nothing to describe")
+            else:
+                for start in range(0, len(files), _CHUNK_FILES):
+                    yield from self._image_chunks(files[start : start + _CHUNK_FILES])
+
+    def _image_chunks(self, paths: list[str]) -> Iterator[Chunk]:
+        described = extract(
+            self.plan, paths, cache=self.cache, n_jobs=self.n_jobs, advance=self.advance
+        )
+        self.failures += described.failures.values()
+        if len(rows := described.usable):
+            nothing = [None] * len(rows)
+            usable = [paths[row] for row in rows]
+            yield Chunk(usable, nothing, nothing, described.values[rows], described.no_tissue[rows])
 
     def _video_chunks(self, path: str) -> Iterator[Chunk]:
-        for frames in self._frame_batches(path):
-            extraction = self._extract([frame.rgb for frame in frames])
-            if extraction.failures:  # the same cause would be repeated for every frame
-                row, message = min(extraction.failures.items())
-                cause = message.removeprefix(f"image {row}: ")
-                self.failures.append(f"{path}: frame {frames[row].index}: {cause}")
-                return
-            numbers, seconds = [one.index for one in frames], [one.seconds for one in frames]
-            yield from self._chunk(extraction, [path] * len(frames), numbers, seconds)
+        from gi_features.extraction.video_rows import describe_video
 
-    def _frame_batches(self, path: str) -> Iterator[list[Any]]:
-        from gi_features.io.video import read_frames
-
-        batch = []
+        rows = []
         try:
-            for frame in read_frames(path, every=self.every):
-                batch.append(frame)
-                if len(batch) * frame.rgb.nbytes >= _CHUNK_FRAME_BYTES:
-                    yield batch
-                    batch = []
+            for row in describe_video(self.plan, path, self.every, self.cache, self.n_jobs):
+                rows.append(row)
+                if self.advance:
+                    self.advance(1)
+                if len(rows) == _CHUNK_FRAMES:
+                    yield _frame_chunk(path, rows)
+                    rows = []
         except InputError as error:
             self.failures.append(str(error))
-        if batch:
-            yield batch
+        if rows:
+            yield _frame_chunk(path, rows)
 
-    def _extract(self, images: list[Any]) -> Extraction:
-        return extract(
-            self.plan, images, cache=self.cache, n_jobs=self.n_jobs, advance=self.advance
-        )
 
-    def _chunk(self, extraction: Extraction, *leading: list[Any]) -> Iterable[Chunk]:
-        self.failures += extraction.failures.values()
-        rows = extraction.usable
-        self.n_rows += len(rows)
-        paths, frames, seconds = ([cells[row] for row in rows] for cells in leading)
-        if len(rows):
-            yield Chunk(paths, frames, seconds, extraction.values[rows], extraction.no_tissue[rows])
+def _frame_chunk(path: str, rows: list[Any]) -> Chunk:
+    frames, seconds, values, no_tissue = map(list, zip(*rows, strict=True))
+    return Chunk([path] * len(rows), frames, seconds, np.array(values), np.array(no_tissue))

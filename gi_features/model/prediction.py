@@ -1,7 +1,9 @@
 """Stream a saved model's answers for images, videos and feature tables into a CSV file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,12 @@ import numpy as np
 from gi_features.errors import InputError
 from gi_features.evaluate.answers import answer_cells, answer_header
 from gi_features.evaluate.stages import Stages
-from gi_features.extraction.plan import Plan
-from gi_features.extraction.stream import FeatureStream
+from gi_features.extraction.stream import Chunk, FeatureStream
 from gi_features.io.csv_output import write_csv
 from gi_features.io.inputs import find_inputs
 from gi_features.model.loading import SavedModel
+from gi_features.model.streaming import Answer, image_plan, plan_classifier
+from gi_features.model.video_outputs import VideoOptions, VideoOutputs, check_options
 
 
 def predict_to_csv(
@@ -22,44 +25,61 @@ def predict_to_csv(
     inputs: Sequence[Path],
     out: str | os.PathLike[str],
     stages: Stages,
-    every: int = 1,
+    options: VideoOptions | None = None,
 ) -> list[str]:
     """Write a row for each image, video frame or table row; return what could not be used."""
+    options = options or VideoOptions()
     if len(inputs) == 1 and inputs[0].suffix.lower() == ".parquet":
+        check_options(options, model, has_video=False)
         _predict_table(model, inputs[0], out)
         return []
     files = [str(file) for file in find_inputs(inputs)]
-    stream = FeatureStream(image_plan(model), files, every, model.cache, model.n_jobs)
+    outputs = VideoOutputs(model, files, Path(out), options)
+    stream = FeatureStream(image_plan(model), files, options.every, model.cache, model.n_jobs)
     leading = ["path", "frame", "seconds"] if stream.has_video else ["path"]
 
-    def rows() -> Iterator[list[Any]]:
-        for chunk in stream:
-            probabilities = proba_from_plan_values(model, chunk.values)
-            answers = answer_cells(model.decide(probabilities), probabilities, chunk.no_tissue)
-            for *place, cells in zip(
-                chunk.paths, chunk.frames, chunk.seconds, answers, strict=True
-            ):
-                yield [*place[: len(leading)], *cells]
+    def rows() -> Generator[list[Any]]:
+        for video, chunks in groupby(stream, lambda one: one.video):
+            if video is None:
+                yield from _image_rows(model, chunks, padding=[None] * (len(leading) - 1))
+                continue
+            with closing(outputs.follow(video, _frame_answers(model, chunks))) as answers:
+                for one in answers:
+                    parts = (
+                        np.array([part]) for part in (one.label, one.probabilities, one.no_tissue)
+                    )
+                    yield [video, one.frame, one.seconds, *next(answer_cells(*parts))]
 
-    with stages("Predict", None if stream.has_video else len(files)) as stream.advance:
-        write_csv(out, [*leading, *answer_header(model.classes_)], rows())
+    with (
+        stages("Predict", None if stream.has_video else len(files)) as stream.advance,
+        closing(rows()) as lines,
+    ):
+        write_csv(out, [*leading, *answer_header(model.classes_)], lines)
+    outputs.finish()
     return stream.failures
 
 
-def image_plan(model: SavedModel) -> Plan:
-    """Return how the model describes images, refusing one that takes only tables."""
-    if model.plan is None:
-        raise InputError(
-            "this model takes only feature tables (.parquet), because it was trained on a table "
-            "that does not say how its features were computed"
+def _image_rows(
+    model: SavedModel, chunks: Iterable[Chunk], padding: list[None]
+) -> Iterator[list[Any]]:
+    for chunk in chunks:
+        probabilities = proba_from_plan_values(model, chunk.values)
+        answers = answer_cells(model.decide(probabilities), probabilities, chunk.no_tissue)
+        yield from (
+            [path, *padding, *cells] for path, cells in zip(chunk.paths, answers, strict=True)
         )
-    return model.plan
+
+
+def _frame_answers(model: SavedModel, chunks: Iterable[Chunk]) -> Iterator[Answer]:
+    for chunk in chunks:
+        probabilities = proba_from_plan_values(model, chunk.values)
+        labels, flags = model.decide(probabilities).tolist(), chunk.no_tissue.tolist()
+        yield from map(Answer, chunk.frames, chunk.seconds, labels, probabilities, flags)
 
 
 def proba_from_plan_values(model: SavedModel, values: np.ndarray) -> np.ndarray:
     """Give probabilities for rows that have all the columns of the model's plan."""
-    places = {column: place for place, column in enumerate(image_plan(model).columns)}
-    return model.proba_from_features(values[:, [places[column] for column in model.columns]])
+    return plan_classifier(model)(values)
 
 
 def proba_from_table(model: SavedModel, table: Any, settings: Any, source: Path) -> np.ndarray:

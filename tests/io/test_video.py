@@ -130,7 +130,9 @@ def test_a_clip_copied_from_a_longer_video_reads(tmp_path, frames, name):
             packet.stream = stream
             clip.mux(packet)
     expected = [frame.rgb for frame in read_frames(whole)][10:]
-    np.testing.assert_array_equal([frame.rgb for frame in read_frames(tmp_path / name)], expected)
+    for threads in (1, 3):
+        read = read_frames(tmp_path / name, threads=threads)
+        np.testing.assert_array_equal([frame.rgb for frame in read], expected)
 
 
 def test_bad_arguments(tmp_path):
@@ -153,3 +155,22 @@ def test_real_clips_agree_with_opencv(shared_data, name):
     first, *_, last = read_frames(path, every=int(capture.get(cv2.CAP_PROP_FRAME_COUNT)) - 1)
     assert np.abs(first.rgb.astype(int) - capture.read()[1][..., ::-1]).mean() < 2
     assert last.seconds == pytest.approx(last.index / capture.get(cv2.CAP_PROP_FPS), abs=0.1)
+
+
+def test_threads_give_the_same_frames_and_find_the_same_damage(tmp_path, frames, rng):
+    path = write_video(tmp_path / "a.mp4", frames, "libx264", "yuv420p")
+    whole = path.read_bytes()
+
+    def outcome(threads):
+        try:
+            return [(one.seconds, one.rgb.tobytes()) for one in read_frames(path, threads=threads)]
+        except InputError:
+            return None
+
+    assert len(outcome(3)) == video.count_frames(path) == 40
+    faults = 0
+    for start in [len(whole), *range(len(whole) - 30, len(whole) // 2, -40)]:
+        path.write_bytes((whole[:start] + rng.bytes(30) + whole[start + 30 :])[: len(whole)])
+        assert (alone := outcome(1)) == outcome(3)
+        faults += alone is None
+    assert faults > 10

@@ -1,0 +1,1 @@
+"""The local page that shows what a model makes of an image or a clip."""

@@ -60,7 +60,7 @@ def _against_peer(bench: Bench, tables: Tables) -> Iterator[Row]:
     labels = np.unique(tables.train_labels, return_inverse=True)[1]
     test_labels = np.searchsorted(np.unique(tables.train_labels), tables.test_labels)
     estimator = RidgeClassifier()
-    shared = {
+    shared: dict[str, Any] = {
         "cv": grouped_folds(labels, None, 3),
         "scoring": "accuracy",
         "max_features": _MAX_FEATURES,

@@ -89,7 +89,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """Train; rows that share a group are all trained on or all held out."""
         self._check_settings()
         values, y = validate_data(self, X, y, dtype=_FLOATS)
-        self.classes_, codes = encode_classes(y)
+        self.classes_, codes = encode_classes(np.asarray(y))
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
         train, self.validation_rows_ = self._split(codes, group_ids(groups, len(codes)), seed)

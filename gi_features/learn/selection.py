@@ -120,7 +120,7 @@ class GAFeatureSelector(SelectorMixin, BaseEstimator):
         self._check_settings()
         scorer = resolve_scorer(self.scoring)
         values, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
-        classes, codes = encode_classes(y)
+        classes, codes = encode_classes(np.asarray(y))
         named = hasattr(self, "feature_names_in_")
         sets = columns_by_set(self.feature_names_in_) if named else {"": np.arange(values.shape[1])}
         whole = self.genes == "descriptors"
@@ -156,7 +156,8 @@ class GAFeatureSelector(SelectorMixin, BaseEstimator):
         best = front[-1]
         self.support_, self.best_score_ = best["support"], best["score"]
         self.descriptors_, self.history_ = best["descriptors"], search.history
-        self.cost_, self.pareto_front_ = (best["cost"], front) if genes.has_costs else (None, None)
+        self.cost_ = best["cost"] if genes.has_costs else None
+        self.pareto_front_ = front if genes.has_costs else None
         return self
 
     def plot_history(self) -> "Figure":

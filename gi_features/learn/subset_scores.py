@@ -96,7 +96,8 @@ class FoldScorer:
         held_out = self._test[columns].T
         if isinstance(self._scorer, str):
             predicted = self._present[_predicted_places(model, held_out)]
-            score = SCORES[self._scorer](tally(self._test_codes, predicted, len(self._classes)))
+            tallies = tally(self._test_codes, predicted, len(self._classes))
+            score = float(SCORES[self._scorer](tallies))
         else:
             labelled = _Labelled(model, self._classes, self._present)
             score = self._scorer(labelled, held_out, self._classes[self._test_codes])

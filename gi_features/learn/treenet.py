@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gi_features.learn.axes import DiscriminantAxes
 from gi_features.learn.calibration import PROBABILITY_FLOOR
 from gi_features.learn.checks import check_number, encode_classes
 from gi_features.learn.seeding import draw_seed
@@ -27,8 +29,8 @@ class TreeNetClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     members : sequence, optional
-        A layer's classifiers, as for `HeterogeneousVotingClassifier`. The default is extra trees
-        and XGBoost.
+        A layer's classifiers, as for `HeterogeneousVotingClassifier`. The default is XGBoost on
+        the columns, and extra trees on their discriminant and principal axes.
     n_estimators : int
         The default members' number of trees, and half their number of boosting rounds.
     max_layers : int
@@ -78,7 +80,7 @@ class TreeNetClassifier(ClassifierMixin, BaseEstimator):
         check_number("max_layers", self.max_layers, 1, whole=True)
         check_number("tol", self.tol, -np.inf)
         values, y = validate_data(self, X, y, dtype=_FLOATS)
-        self.classes_, codes = encode_classes(y)
+        self.classes_, codes = encode_classes(np.asarray(y))
         seed = draw_seed(self.random_state)
         self.folds_ = inner_folds(self.cv, codes, groups, seed)
         judged = np.flatnonzero(learnable_rows(codes, self.folds_))
@@ -129,4 +131,6 @@ class TreeNetClassifier(ClassifierMixin, BaseEstimator):
             max_bin=32,
             n_jobs=1,
         )
-        return {"extra_trees": ExtraTreesClassifier(self.n_estimators), "xgboost": boosted}
+        # Oblique splits make the forest's mistakes unlike those of the boosted trees.
+        forest = ExtraTreesClassifier(self.n_estimators, max_features=0.3)
+        return {"extra_trees": make_pipeline(DiscriminantAxes(), forest), "xgboost": boosted}

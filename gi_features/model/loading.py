@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from gi_features.extraction.sources import as_image_list, is_single_image
 from gi_features.learn.decision import decide
 from gi_features.model.archive import Archive, check_size
 from gi_features.model.runtime import Classifier
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from gi_features.model.streaming import Answer
 
 _LISTED_COLUMNS = 3
 
@@ -68,7 +73,8 @@ class SavedModel:
         header = archive.header
         self._packed, self.n_jobs, self.cache = packed, n_jobs, cache
         self.info = header["info"]
-        label_type = np.dtype(header["class_type"])
+        if (label_type := np.dtype(header["class_type"])).kind not in "biufOU":
+            raise InputError(f"its labels are of type {label_type}, not numbers or text")
         self.classes_ = np.array(header["classes"], str if label_type.kind == "U" else label_type)
         thresholds = header["thresholds"]
         self.thresholds_ = None if thresholds is None else np.array(thresholds, float)
@@ -108,6 +114,29 @@ class SavedModel:
     def predict(self, X: Any) -> np.ndarray:
         """Give a label for each image or table row; ``X`` is as for ``predict_proba``."""
         return self.decide(self.predict_proba(X))
+
+    def stream(
+        self, frames: Any, *, smooth: float = 0.0, fps: float | None = None
+    ) -> "Iterator[Answer]":
+        """Answer each frame of a live source before asking it for the next.
+
+        Parameters
+        ----------
+        frames : iterable or path
+            RGB arrays, image paths or ``(seconds, image)`` pairs; or a video file.
+        smooth : float
+            Average the probabilities over this many past seconds.
+        fps : float, optional
+            Gives times to frames that have none; by default they get their times of arrival.
+
+        Yields
+        ------
+        Answer
+            With ``frame``, ``seconds``, ``label``, ``probabilities`` and ``no_tissue``.
+        """
+        from gi_features.model.streaming import stream_answers
+
+        return stream_answers(self, frames, smooth, fps)
 
     def score(self, X: Any, y: Any) -> float:
         """Give the share of right labels."""

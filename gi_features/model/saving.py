@@ -93,7 +93,10 @@ def _pack(model: Any, table_settings: Mapping[str, Any] | None, info: Any) -> by
         "info": _plain(info, "info"),
     }
     packed = Archive(header, exported.graph, plan.states() if plan else {}).pack()
-    _verify(SavedModel(packed), steps, exported.probes, names)
+    saved = SavedModel(packed)
+    if plan and saved.plan:
+        _check_rebuilt(plan, saved.plan)
+    _verify(saved, steps, exported.probes, names)
     return packed
 
 
@@ -103,12 +106,23 @@ def _split_off_plan(steps: list[Any]) -> tuple[Plan | None, list[Any]]:
     if count < len(steps) and type(steps[count]) is FeatureExtractor:
         plan = getattr(steps[count], "plan_", None) or steps[count].make_plan()
         return Plan((*steps[:count], *plan.steps), plan.descriptors), steps[count + 1 :]
-    if any(isinstance(step, FeatureExtractor | Step) for step in steps):
-        raise InputError(
-            f"{type(steps[min(count, len(steps) - 1)]).__name__} cannot be saved there: only "
-            "preprocessing steps such as FieldOfView() may come before the FeatureExtractor"
+    parts = [part for step in steps for part in getattr(step, "get_params", dict)().values()]
+    if any(isinstance(part, FeatureExtractor | Step) for part in (*steps, *parts)):
+        raise unsupported(
+            steps[min(count, len(steps) - 1)],
+            "a model of images is a pipeline of preprocessing steps, one FeatureExtractor, and "
+            "then the other estimators",
         )
     return None, steps
+
+
+def _check_rebuilt(plan: Plan, rebuilt: Plan) -> None:
+    """Refuse a subclass that would come back as the class whose name it inherits."""
+    given, loaded = ([*one.steps, *one.descriptors.values()] for one in (plan, rebuilt))
+    for operation, namesake in zip(given, loaded, strict=True):
+        if type(operation) is not type(namesake):
+            reason = f"a file stores only the name {operation.name!r}, which another class has"
+            raise unsupported(operation, reason)
 
 
 def _input_names(first: Any, plan: Plan | None) -> tuple[list[str], bool]:

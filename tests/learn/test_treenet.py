@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 import gi_features as gi
+from gi_features.learn.axes import DiscriminantAxes
 from tests.model.tables import make_table
 
 
@@ -56,6 +57,15 @@ def test_workers_change_nothing_and_a_class_of_one_survives():
     np.testing.assert_array_equal(one.predict_proba(table), two.predict_proba(table))
     assert one.classes_.tolist() == ["a", "b", "c", "d"]
     assert one.score(table[120:], labels[120:]) > 0.7
+
+
+def test_the_first_axis_finds_a_difference_that_no_column_shows(rng):
+    labels, shared = np.arange(400) % 2, rng.normal(size=(400, 1))
+    values = np.hstack([shared + 0.5 * labels[:, None], shared, np.ones((400, 1))])
+    first = DiscriminantAxes(random_state=0).fit_transform(values, labels)[:, 0]
+    assert (
+        abs(np.corrcoef(first, labels)[0, 1]) > 0.5 > abs(np.corrcoef(values[:, 0], labels)[0, 1])
+    )
 
 
 def test_bad_settings_are_refused():

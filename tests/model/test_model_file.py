@@ -13,12 +13,13 @@ from typing import ClassVar
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import gi_features as gi
@@ -97,9 +98,7 @@ def rewrite_header(path, **changes):
 
 def test_files_arrays_and_tables_give_the_trained_answers(image_model, images, files, path):
     saved, expected = gi.load_model(path, n_jobs=2), image_model.predict_proba(images)
-    table = (
-        image_model[1].set_output(transform="pandas").transform(image_model[0].transform(images))
-    )
+    table = pd.DataFrame(image_model[:2].transform(images), columns=image_model[1].plan_.columns)
     for given in (images, files, np.stack(images), table, table.iloc[:, ::-1], table.to_numpy()):
         np.testing.assert_allclose(saved.predict_proba(given), expected, atol=1e-5)
     for one in (images[0], files[0], str(files[0])):
@@ -254,6 +253,21 @@ def test_a_users_learnt_descriptor_is_stored_by_name_with_its_state(images, path
             gi.load_model(path)
     with pytest.raises(gi.InputError, match=r"model\.gi.*registered as 'offset'"):
         gi.load_model(path)
+
+
+def test_image_steps_that_a_file_cannot_rebuild_are_refused(images, path):
+    class Mirrored(gi.WorkingSize):
+        pass
+
+    extractor = gi.FeatureExtractor(DESCRIPTORS)
+    for steps, name in [
+        ([Mirrored(32), extractor], "Mirrored"),
+        ([FunctionTransformer(), extractor], "FunctionTransformer"),
+        ([make_union(extractor, extractor)], "FeatureUnion"),
+    ]:
+        model = make_pipeline(*steps, ExtraTreesClassifier(2)).fit(images, LABELS)
+        with pytest.raises(gi.InputError, match=f"{name} cannot be saved"):
+            gi.save_model(model, path)
 
 
 def test_a_state_array_holds_no_pickle(images, path, monkeypatch):

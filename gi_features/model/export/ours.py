@@ -6,9 +6,16 @@ import numpy as np
 
 from gi_features.learn.calibration import PROBABILITY_FLOOR
 from gi_features.model.export.classifiers import dense_layers, kernel_precision, rbf_kernel
-from gi_features.model.export.dispatch import PROBABILITIES, WRAPPERS, probabilities, transform
+from gi_features.model.export.dispatch import (
+    PROBABILITIES,
+    TRANSFORMS,
+    WRAPPERS,
+    probabilities,
+    transform,
+)
 from gi_features.model.export.ensembles import class_scores
 from gi_features.model.export.graph import Columns, Graph, require_fitted
+from gi_features.model.export.transformers import arcsinh
 
 
 @WRAPPERS.of("gi_features", "AugmentedClassifier", "GABoostClassifier")
@@ -44,6 +51,13 @@ def _least_squares_svm(graph: Graph, model: Any, columns: Columns) -> str:
     projected = graph.columns(points, model.projection_.shape[1])
     kernel = rbf_kernel(graph, projected, model.support_vectors_, 1, dtype)
     return graph.op("Softmax", graph.op("Gemm", kernel, model.dual_coef_, model.intercept_), axis=1)
+
+
+@TRANSFORMS.of("gi_features", "DiscriminantAxes")
+def _axes(graph: Graph, model: Any, columns: Columns) -> Columns:
+    scaled = graph.op("Div", graph.op("Sub", columns.whole, model.mean_), model.scale_)
+    projected = graph.op("MatMul", arcsinh(graph, scaled), model.axes_)
+    return graph.columns(projected, model.axes_.shape[1])
 
 
 @PROBABILITIES.of("gi_features", "TreeNetClassifier")

@@ -17,7 +17,7 @@ from gi_features.model.export.graph import (
 )
 
 
-def _arcsinh(graph: Graph, x: str) -> str:
+def arcsinh(graph: Graph, x: str) -> str:
     """Spell out arcsinh, which ONNX Runtime has only for float32."""
     root = graph.op("Sqrt", graph.op("Add", graph.op("Mul", x, x), 1))
     return graph.op(
@@ -33,7 +33,7 @@ _INVERSES = {"Add": np.subtract, "Sub": np.add, "Mul": np.divide, "Div": np.mult
 # Each function's nodes, its inverse, and whether all libraries round it alike.
 _FUNCTIONS: dict[Any, tuple[Callable[[Graph, str], str], Callable[..., np.ndarray], bool]] = {
     np.abs: (lambda graph, x: graph.op("Abs", x), np.abs, True),
-    np.arcsinh: (_arcsinh, lambda y: np.sinh(y.clip(-20, 20)), False),
+    np.arcsinh: (arcsinh, lambda y: np.sinh(y.clip(-20, 20)), False),
     np.log1p: (_log1p, lambda y: np.expm1(y.clip(0, 20)), False),
     np.sqrt: (lambda graph, x: graph.op("Sqrt", x), np.square, True),
     np.square: (lambda graph, x: graph.op("Mul", x, x), lambda y: np.sqrt(np.abs(y)), True),

@@ -197,8 +197,9 @@ def _xgboost(graph: Graph, model: Any, columns: Columns) -> str:
         if tree["categories"]:
             raise unsupported(model, "it has categorical features")
         values = np.array(tree["split_conditions"], np.float32)  # at a leaf, its value
-        links = (np.array(tree[k]) for k in ("left_children", "right_children", "split_indices"))
-        trees.append(Tree(*links, np.nextafter(values, -np.inf), values))  # XGBoost tests x < value
+        left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+        thresholds = np.nextafter(values, -np.inf)  # XGBoost goes left below the value
+        trees.append(Tree(left, right, np.array(tree["split_indices"]), thresholds, values))
     at_zero = booster.inplace_predict(
         np.zeros((1, columns.width)), predict_type="margin", validate_features=False
     )

@@ -25,11 +25,12 @@ _NEIGHBOUR_SPREAD = 0.55
 _CELL = 8
 _AGREEING_CELL = 0.2
 
-_REGISTER_STRETCH = 0.2
+_REGISTER_STRETCH = 0.4
 _REGISTER_SHIFT = 0.04 * SIDE
 _MIDDLE_SIDE = 18
 _MIDDLE = slice((THUMBNAIL - _MIDDLE_SIDE) // 2, (THUMBNAIL + _MIDDLE_SIDE) // 2)
 _MIDDLE_SHARE = 0.7  # of the whole's correlation
+_LEAST_MIDDLE = 0.36  # beyond chance, for so few pixels
 
 _LEAST_LIKENESS = 0.6 * PATTERN_NORM**2
 _LEAST_MATCHES = 3
@@ -184,7 +185,8 @@ def _overlay_alone(moments: np.ndarray, affines: np.ndarray, correlation: np.nda
     stretch = np.linalg.norm(linear @ linear.transpose(0, 2, 1) - np.eye(2), axis=(1, 2))
     in_register = (stretch < _REGISTER_STRETCH) & (shift < _REGISTER_SHIFT)
     product, our_power, their_power, area = moments[..., _MIDDLE, _MIDDLE].sum(axis=(2, 3))
-    differs = product <= _MIDDLE_SHARE * correlation * np.sqrt(our_power * their_power)
+    least = np.maximum(_MIDDLE_SHARE * correlation, _LEAST_MIDDLE)
+    differs = product <= least * np.sqrt(our_power * their_power)
     return in_register & differs & (area > _MIDDLE_SIDE**2 / 4)
 
 

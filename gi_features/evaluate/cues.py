@@ -93,8 +93,9 @@ def score_cues(
     if len(samples) < 2:
         return {}
     rows = np.concatenate(samples)
-    values, labels, groups = values[rows], labels[rows], groups[rows]
-    classes = np.unique(labels)
+    # Classes are numbered, because the forest's class weights fail on labels such as "0".
+    labels = np.unique(labels[rows], return_inverse=True)[1]
+    values, groups, classes = values[rows], groups[rows], np.arange(len(samples))
     folds = grouped_folds(labels, groups, min(_FOLDS, len(np.unique(groups))), seed)
     forest = RandomForestClassifier(
         40, min_samples_leaf=2, class_weight="balanced", random_state=seed
@@ -105,7 +106,7 @@ def score_cues(
         guesses = np.zeros(len(labels), int)  # where the cue never varies
         if columns.size:
             guesses = out_of_fold_proba(forest, columns, labels, folds, n_jobs=n_jobs).argmax(1)
-        scored = classification_metrics(labels, classes[guesses], classes, groups=groups, seed=seed)
+        scored = classification_metrics(labels, guesses, classes, groups=groups, seed=seed)
         interval = scored["intervals"]["balanced_accuracy"]
         scores[cue] = {
             "balanced_accuracy": scored["balanced_accuracy"],

@@ -69,6 +69,7 @@ class Fingerprint(Descriptor):
     """
 
     name: ClassVar[str] = "fingerprint"
+    version: ClassVar[int] = 2
 
     def parts(self) -> list[str]:
         """Number the values."""
@@ -170,7 +171,7 @@ def _find_peaks(
                 value = plane[y, x]
                 left, right = plane[y, x - 1], plane[y, x + 1]
                 above, below = plane[y - 1, x], plane[y + 1, x]
-                if value <= max(left, right, above, below, _FAINTEST_BLOB):
+                if value <= max(left, above, _FAINTEST_BLOB) or value < max(right, below):
                     continue
                 highest = value
                 for near_y in range(y - 1, y + 2):

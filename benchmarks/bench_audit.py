@@ -36,7 +36,7 @@ def run(bench: Bench) -> Iterator[Row]:
 
 
 def _mirrors_found(families: np.ndarray, count: int) -> bool:
-    return np.array_equal(*np.split(families[:count], 2))
+    return np.array_equal(families[: count // 2], families[count // 2 : count])
 
 
 def _among_strangers(values: np.ndarray, count: int) -> np.ndarray:
@@ -76,7 +76,7 @@ def _growth(bench: Bench, values: np.ndarray) -> Iterator[Row]:
 
 
 def _cytology(folder: Path, cache: Path) -> Iterator[Row]:
-    originals = {}
+    originals: dict[Path, str] = {}
     for side in ("train", "test"):
         with (folder / side / "labels.csv").open(encoding="utf-8") as file:
             originals |= {folder / side / r["path"]: r["original"] for r in csv.DictReader(file)}

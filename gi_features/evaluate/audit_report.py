@@ -41,7 +41,7 @@ def write_audit(out: Path, audit: Audit, seed: int = 0) -> dict[str, Any]:
             for a, b, value in audit.pairs
         ),
     )
-    metrics = _counts(audit) | {"seed": seed}
+    metrics: dict[str, Any] = _counts(audit) | {"seed": seed}
     problems = _problems(audit, metrics)
     metrics |= {"verdict": _verdict(audit, metrics), "notes": problems, "failures": audit.failures}
     table = out / LABEL_TABLE

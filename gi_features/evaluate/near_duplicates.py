@@ -107,7 +107,8 @@ def match_fingerprints(
         usable[pairs[:, 0]],
         usable[pairs[:, 1]],
         np.concatenate([np.ones(len(pairs) - len(links)), similarity.clip(max=_MOST_SIMILARITY)]),
-        *(np.unique(row, return_inverse=True)[1] for row in numbers),
+        families=np.unique(numbers[0], return_inverse=True)[1],
+        kinds=np.unique(numbers[1], return_inverse=True)[1],
     )
 
 

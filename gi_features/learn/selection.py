@@ -1,9 +1,9 @@
 """Genetic selection of columns or whole descriptors."""
 
+import warnings
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from joblib import Parallel
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -139,9 +139,10 @@ class GAFeatureSelector(SelectorMixin, BaseEstimator):
         if self.estimator is not None:
             estimator, inputs = make_member(self.estimator, genes.max_features, seed), values
         scorers = [FoldScorer(estimator, scorer, inputs, classes, codes, ids, f) for f in folds]
-        with Parallel(n_jobs=self.n_jobs, prefer="threads") as parallel:
-            search = SubsetSearch(genes, scorers, parallel, seed)
-            starts = _starts(genes, tamed, codes, folds)
+        search = SubsetSearch(genes, scorers, self.n_jobs, seed)
+        starts = _starts(genes, tamed, codes, folds)
+        # scikit-learn's input checks edit the warning filters, and threads leave the edits behind.
+        with warnings.catch_warnings():
             search.run(starts, self.population_size, self.generations, self.patience, self.tol)
 
         front: list[dict[str, Any]] = [

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from deap import base
-from joblib import Parallel, delayed
 
 from gi_features.learn.seeding import SeededDeap
 from gi_features.learn.subset_genes import Genes
+from gi_features.validation.jobs import run_jobs
 
 _TOURNAMENT_SIZE = 2
 _CROSSOVER_RATE = 0.6
@@ -58,10 +59,10 @@ class SubsetSearch:
         self,
         genes: Genes,
         folds: Sequence[Callable[[np.ndarray], float]],
-        parallel: Parallel,
+        n_jobs: int | None,
         seed: int,
     ) -> None:
-        self._genes, self._folds, self._parallel = genes, folds, parallel
+        self._genes, self._folds, self._n_jobs = genes, folds, n_jobs
         self._deap, self._rng = SeededDeap(seed), np.random.default_rng(seed)
         self._scores: dict[bytes, list[float]] = {}
         self.front: list[Result] = []
@@ -126,7 +127,9 @@ class SubsetSearch:
                 self._scores[bytes(child)] = []
                 new.append(child)
         columns = [np.flatnonzero(self._genes.support(child.subset)) for child in new]
-        results = self._parallel(delayed(_race)(self._folds, one, bars) for one in columns)
+        results = run_jobs(
+            (partial(_race, self._folds, one, bars) for one in columns), self._n_jobs
+        )
         finished = []
         for child, own, scores in zip(new, columns, results, strict=True):
             self._scores[bytes(child)] = scores

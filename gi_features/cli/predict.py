@@ -8,6 +8,8 @@ import typer
 import gi_features as gi
 from gi_features.cli import options as opt
 from gi_features.cli.running import finish, protect_inputs, start_work
+from gi_features.cli.startup import lasting_objects
+from gi_features.io.inputs import is_image
 
 Smooth = Annotated[
     float,
@@ -56,14 +58,18 @@ def predict(
 
     INPUT may also be one feature table.
     """
-    from gi_features.model.prediction import predict_to_csv
-    from gi_features.model.video_outputs import VideoOptions
-
     outputs = {"Predictions": out, "Findings": findings, "Timeline": timeline, "Video": annotate}
     for path in filter(None, outputs.values()):
         protect_inputs(path, [model, *inputs])
+    folder = opt.cache_folder(cache, no_cache)
+    if cache is None and len(inputs) == 1 and is_image(inputs[0]):
+        folder = None  # describing one image is quicker than opening the cache
+    with lasting_objects():
+        from gi_features.model.prediction import predict_to_csv
+        from gi_features.model.video_outputs import VideoOptions
+
+        saved = gi.load_model(model, n_jobs=jobs, cache=folder)
     options = VideoOptions(every, smooth, findings, shortest, ignore or (), timeline, annotate)
-    saved = gi.load_model(model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache))
     failures = predict_to_csv(saved, inputs, out, start_work(), options)
     for name, path in outputs.items():
         if path:

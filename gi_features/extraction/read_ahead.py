@@ -44,7 +44,8 @@ def read_ahead(items: Generator[T], size: Callable[[T], int], capacity: int) -> 
     try:
         while True:
             with changed:
-                changed.wait_for(lambda: ready or finished)
+                while not (ready or finished):
+                    changed.wait()
                 batch, ready, load = ready, [], 0
                 changed.notify()
             if not batch:

@@ -13,8 +13,10 @@ from gi_features.extraction.plan import Plan
 from gi_features.extraction.read_ahead import read_ahead
 from gi_features.io.video import VideoFrame, read_frames
 
-_WAITING_BYTES = 2**26
-_WAITING_FRAMES = 256  # however small they are
+# Each worker needs a few dozen frames in a batch, or starting the batch takes much of its time.
+_WAITING_BYTES_PER_WORKER = 2**25
+_MOST_WAITING_BYTES = 2**28
+_LEAST_FRAME_BYTES = 2**18  # bounds the number of tiny frames
 
 
 class FrameRow(NamedTuple):
@@ -31,12 +33,14 @@ def describe_video(
 ) -> Iterator[FrameRow]:
     """Yield a row for one frame in ``every``; a fault is raised after the rows before it."""
     jobs = n_jobs or 1
-    frames = read_frames(path, every, threads=jobs if jobs > 0 else max(1, cpu_count() + 1 + jobs))
+    workers = jobs if jobs > 0 else max(1, cpu_count() + 1 + jobs)
+    frames = read_frames(path, every, threads=workers)
+    capacity = min(workers * _WAITING_BYTES_PER_WORKER, _MOST_WAITING_BYTES)
     if cache is not None:
         from gi_features.extraction.frame_cache import FrameCache
     with (
         nullcontext() if cache is None else closing(FrameCache(cache, plan, path, every)) as stored,
-        closing(read_ahead(frames, _room_taken, _WAITING_BYTES)) as batches,
+        closing(read_ahead(frames, _room_taken, capacity)) as batches,
     ):
         for batch in batches:
             known = [stored and stored.get(frame.index) for frame in batch]
@@ -50,7 +54,7 @@ def describe_video(
 
 
 def _room_taken(frame: VideoFrame) -> int:
-    return max(frame.rgb.nbytes, _WAITING_BYTES // _WAITING_FRAMES)
+    return max(frame.rgb.nbytes, _LEAST_FRAME_BYTES)
 
 
 def _describe(

@@ -48,7 +48,7 @@ class Smoother:
     def mean(self, start: float, end: float) -> np.ndarray | None:
         """Give the mean over what the rows cover of a window, or None if that has no length.
 
-        ``start`` may not go back between calls, and ``end`` may not lie before the last row but one.
+        ``start`` may not go back between calls, nor ``end`` lie before the last row but one.
         """
         samples = self._samples
         while len(samples) > 2 and samples[1].time <= start:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gi_features.errors import InputError
-from gi_features.extraction.engine import extract
+from gi_features.extraction.engine import Extraction, extract
 from gi_features.extraction.plan import Plan
 from gi_features.extraction.sources import is_single_image
 from gi_features.io.inputs import is_video
@@ -63,6 +63,14 @@ def plan_classifier(model: SavedModel) -> Callable[[np.ndarray], np.ndarray]:
     return lambda values: model.proba_from_features(values[:, used])
 
 
+def describe_one(plan: Plan, image: Any) -> Extraction:
+    """Describe one image on this thread, raising the bare cause if it cannot be used."""
+    described = extract(plan, [image], n_jobs=1)
+    if described.failures:
+        raise InputError(described.failures[0].removeprefix("image 0: "))
+    return described
+
+
 def stream_answers(
     model: SavedModel, frames: Any, smooth: float = 0.0, fps: float | None = None
 ) -> Iterator[Answer]:
@@ -79,10 +87,10 @@ def stream_answers(
 
     def answers() -> Iterator[Answer]:
         for number, seconds, image in _timed(frames, fps):
-            described = extract(plan, [image], n_jobs=1)
-            if described.failures:
-                cause = described.failures[0].removeprefix("image 0: ")
-                raise InputError(f"frame {number}: {cause}")
+            try:
+                described = describe_one(plan, image)
+            except InputError as error:
+                raise InputError(f"frame {number}: {error}") from error
             rows = classify(described.values)
             label = model.decide(rows).tolist()[0]
             answer = Answer(number, seconds, label, rows[0], bool(described.no_tissue[0]))

@@ -6,10 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from gi_features.errors import InputError
-from gi_features.extraction.engine import Extraction, extract
 from gi_features.model.loading import SavedModel
-from gi_features.model.streaming import image_plan, plan_classifier
+from gi_features.model.streaming import describe_one, image_plan, plan_classifier
 from gi_features.model.timeline import class_color
 from gi_features.preprocess.field_of_view import FieldOfView
 from gi_features.view.attribution import Attribution
@@ -48,7 +46,7 @@ class ClassifierView:
 
     def explain(self, rgb: np.ndarray) -> dict[str, Any]:
         """Give the answer for one frame, as plain JSON values."""
-        described = self._describe(rgb)
+        described = describe_one(self._plan, rgb)
         probabilities = self._classify(described.values)
         place = self._model.classes_.tolist().index(self._model.decide(probabilities).tolist()[0])
         tissue = self._find_field(rgb).mask if self._find_field else None
@@ -56,7 +54,7 @@ class ClassifierView:
         reference = self._typical
         if reference is None:
             plain = np.full_like(rgb, cv2.mean(rgb, tissue.view(np.uint8))[:3])
-            reference = self._describe(plain).values[0]
+            reference = describe_one(self._plan, plain).values[0]
         baseline, shares = self._attribute(described.values[0], reference)
         if described.no_tissue[0]:
             note = "No tissue was found, so the answer means little."
@@ -75,12 +73,6 @@ class ClassifierView:
             "baseline": baseline.tolist(),
             "shares": shares.tolist(),
         }
-
-    def _describe(self, rgb: np.ndarray) -> Extraction:
-        described = extract(self._plan, [rgb], n_jobs=1)
-        if described.failures:
-            raise InputError(described.failures[0].removeprefix("image 0: "))
-        return described
 
 
 def _typical_row(model: SavedModel) -> np.ndarray | None:

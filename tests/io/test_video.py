@@ -171,6 +171,7 @@ def test_threads_give_the_same_frames_and_find_the_same_damage(tmp_path, frames,
     faults = 0
     for start in [len(whole), *range(len(whole) - 30, len(whole) // 2, -40)]:
         path.write_bytes((whole[:start] + rng.bytes(30) + whole[start + 30 :])[: len(whole)])
-        assert (alone := outcome(1)) == outcome(3)
+        alone = outcome(1)
+        assert outcome(3) == alone
         faults += alone is None
     assert faults > 10

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -98,7 +103,7 @@ def test_an_interrupted_video_continues_from_the_cache(predict, video, tmp_path,
         return extract(plan, images, **settings)
 
     monkeypatch.setattr(video_rows, "extract", counted)
-    monkeypatch.setattr(video_rows, "_WAITING_BYTES", 100_000)
+    monkeypatch.setattr(video_rows, "_MOST_WAITING_BYTES", 2**20)
     monkeypatch.setattr(frame_cache, "_SEARCHED_FRAMES", 10)
     predict(video, "--annotate", "a.mp4", status=130)
     assert {file.name for file in tmp_path.iterdir()} == {video.name, "cache"}
@@ -135,3 +140,28 @@ def test_useless_options_are_refused_before_any_work(predict, tmp_path, argument
 def test_a_copy_never_replaces_a_video_found_in_a_folder(predict, tmp_path):
     (tmp_path / "a.mp4").write_text("source")
     assert "also an input" in predict(".", "--annotate", "a.mp4", status=1)
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        (["--help"], "numpy numba cv2 flask av"),
+        (
+            ["predict", "MODEL", "a.png", "-o", "p.csv"],
+            "sklearn pandas pyarrow matplotlib av torch",
+        ),
+    ],
+)
+def test_a_start_imports_only_what_it_needs(model_file, tmp_path, command, unused):
+    cv2.imwrite(str(tmp_path / "a.png"), scene("red"))
+    arguments = [model_file if word == "MODEL" else word for word in command]
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "gi_features", *arguments],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported and not imported & set(unused.split())

@@ -128,7 +128,7 @@ def test_images_in_the_browser(browser, app, model):
         assert page.inner_text("#status") == MARKUP + ".png"
         assert page.locator("img").count() == 2  # the frame and its mask; no markup took effect
         pairs = zip(model.predict_proba(scene(MARKUP))[0], model.thresholds_, strict=True)
-        expected = [text for p, limit in pairs for text in (f"{p:.3f}", f"| {limit:.2f}")]
+        expected = [text for p, limit in pairs for text in (f"{p:.3f}", f"| {limit:.3f}")]
         assert page.locator("#classes .number").all_inner_texts() == expected
         assert set(page.locator("#drivers th").all_inner_texts()) == set(model.plan.descriptors)
         page.get_by_role("button", name="red").click()

@@ -42,7 +42,7 @@ function drawClasses(frame) {
     };
     const [length, mark] = [frame.probabilities[place], model.thresholds?.[place]];
     const row = barRow(button, { from: 0, length, color: model.colors[place], mark }, length.toFixed(3));
-    if (mark !== undefined) row.append(element("td", { className: "number limit" }, `| ${mark.toFixed(2)}`));
+    if (mark !== undefined) row.append(element("td", { className: "number limit" }, `| ${mark.toFixed(3)}`));
     row.classList.toggle("chosen", place === frame.chosen);
     return row;
   });

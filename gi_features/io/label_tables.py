@@ -5,7 +5,7 @@ import io
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,14 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 MAX_ROWS = 2_000_000
 _TITLE_ROWS = 50
 # Headings in lower case without spaces or punctuation; the first that a table has is taken.
-_HEADINGS = {
+HEADINGS: Mapping[str, Sequence[str]] = {
     "path": ("path", "filepath", "imagepath", "file", "filename", "image"),
     "label": ("label", "class", "classname"),
+    "group": ("group", "groupid", "patient", "patientid"),
 }
-_GROUP_HEADINGS = ("group", "groupid", "patient", "patientid")
 
 _Rows = Iterator[list[str]]
+_Headings = Mapping[str, Sequence[str]]
 
 
 def read_label_table(table: Path) -> list[Labelled]:
@@ -33,23 +34,20 @@ def read_label_table(table: Path) -> list[Labelled]:
     return _without_repeats(table, _located(table, read_records(table)))
 
 
-def read_records(
-    table: Path, group_headings: Sequence[str] = _GROUP_HEADINGS
-) -> dict[int, Labelled]:
+def read_records(table: Path, accepted: _Headings = HEADINGS) -> dict[int, Labelled]:
     """Give a table's checked rows by their numbers in a spreadsheet, with the paths as written.
 
-    The groups come from the first of ``group_headings`` that it has, and messages call them by
-    the first of all.
+    Each field comes from the first of its ``accepted`` headings that the table has, and messages
+    call it by the first of all.
     """
-    rows = _workbook_rows(table) if table.suffix.lower() == ".xlsx" else _text_rows(table)
-    records = _records(table, rows, group_headings)
+    read_rows = _workbook_rows if table.suffix.lower() == ".xlsx" else _text_rows
+    records = _records(table, read_rows(table, accepted), accepted)
     if not records:
         raise InputError(f"{table}: there are no rows under the header")
     grouped = any(record.group for record in records.values())
     for field in ("path", "label", "group") if grouped else ("path", "label"):
         if blank := [row for row, record in records.items() if not getattr(record, field)]:
-            name = group_headings[0] if field == "group" else field
-            raise InputError(f"{table}: no {name} in {_name_rows(blank)}")
+            raise InputError(f"{table}: no {accepted[field][0]} in {_name_rows(blank)}")
     if spellings := look_alikes(record.label for record in records.values()):
         places = [
             f"{label!r} ({_name_rows([row for row in records if records[row].label == label])})"
@@ -78,7 +76,7 @@ def write_label_table(
     write_csv(table, Labelled._fields, zip(cells, labels, groups, strict=True))
 
 
-def _text_rows(table: Path) -> _Rows:
+def _text_rows(table: Path, accepted: _Headings) -> _Rows:
     try:
         text = read_bytes(table).decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -91,7 +89,7 @@ def _text_rows(table: Path) -> _Rows:
         return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
 
     try:
-        delimiter = next((mark for mark in ",;\t" if _has_header(split(mark))), ",")
+        delimiter = next((mark for mark in ",;\t" if _has_header(split(mark), accepted)), ",")
         yield from split(delimiter)
     except csv.Error as error:
         raise InputError(
@@ -99,14 +97,16 @@ def _text_rows(table: Path) -> _Rows:
         ) from error
 
 
-def _workbook_rows(table: Path) -> _Rows:
+def _workbook_rows(table: Path, accepted: _Headings) -> _Rows:
     import openpyxl
 
     data = io.BytesIO(read_bytes(table))
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it skips
             book = openpyxl.load_workbook(data, read_only=True, data_only=True)
-            sheets = [sheet for sheet in book.worksheets if _has_header(_sheet_rows(sheet))]
+            sheets = [
+                sheet for sheet in book.worksheets if _has_header(_sheet_rows(sheet), accepted)
+            ]
             rows = list(islice(_sheet_rows(sheets[0]), MAX_ROWS + 1)) if sheets else []
     except Exception as error:  # of zip, XML or openpyxl, by where the damage lies
         raise InputError(f"{table}: not a readable .xlsx workbook ({error})") from error
@@ -131,32 +131,35 @@ def _as_shown(cell: Any) -> str:
     return str(value)
 
 
-def _has_header(rows: _Rows) -> bool:
-    return any(map(_columns, islice(rows, _TITLE_ROWS)))
+def _has_header(rows: _Rows, accepted: _Headings) -> bool:
+    return any(_columns(row, accepted) for row in islice(rows, _TITLE_ROWS))
 
 
 def _headings(row: list[str]) -> list[str]:
     return [re.sub(r"[\W_]", "", cell).lower() for cell in row]
 
 
-def _columns(row: list[str], group_headings: Sequence[str] = ()) -> dict[str, int]:
+def _columns(row: list[str], accepted: _Headings) -> dict[str, int]:
     """Find each field's column; none if this row is not the header."""
     headings = _headings(row)
     columns = {
         field: headings.index(found[0])
-        for field, names in {**_HEADINGS, "group": group_headings}.items()
+        for field, names in accepted.items()
         if (found := [name for name in names if name in headings])
     }
     return columns if columns.keys() >= {"path", "label"} else {}
 
 
-def _records(table: Path, rows: _Rows, group_headings: Sequence[str]) -> dict[int, Labelled]:
+def _records(table: Path, rows: _Rows, accepted: _Headings) -> dict[int, Labelled]:
     """Give the filled rows under the header, by their numbers in a spreadsheet."""
     numbered = enumerate(rows, 1)
-    header = next((row for _, row in islice(numbered, _TITLE_ROWS) if _columns(row)), None)
+    header = next(
+        (row for _, row in islice(numbered, _TITLE_ROWS) if _columns(row, accepted)), None
+    )
     if header is None:
-        raise InputError(f"{table}: no header row with the columns path,label[,group]")
-    columns, headings = _columns(header, group_headings), _headings(header)
+        path, label, group = (accepted[field][0] for field in Labelled._fields)
+        raise InputError(f"{table}: no header row with the columns {path},{label}[,{group}]")
+    columns, headings = _columns(header, accepted), _headings(header)
     for column in columns.values():
         if headings.count(headings[column]) > 1:
             raise InputError(f"{table}: two columns are headed {header[column].strip()!r}")

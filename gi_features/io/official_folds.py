@@ -9,7 +9,7 @@ import numpy as np
 from gi_features.errors import InputError
 from gi_features.io.datasets import Dataset, make_dataset
 from gi_features.io.inputs import existing, find_inputs
-from gi_features.io.label_tables import read_records
+from gi_features.io.label_tables import HEADINGS, read_records
 from gi_features.io.labels import Labelled, first_few
 
 _FOLD_HEADINGS = ("fold", "splitindex", "split")
@@ -36,7 +36,7 @@ def read_official_folds(
         Each row's fold, numbered from 0 in the order of the folds' names.
     """
     table, folder = existing(split_file), existing(images_folder)
-    records = read_records(table, _FOLD_HEADINGS).values()
+    records = read_records(table, {**HEADINGS, "group": _FOLD_HEADINGS}).values()
     fold_names = sorted({row.group or "" for row in records}, key=lambda name: (len(name), name))
     if len(fold_names) < 2:
         found = f"only the fold {fold_names[0]}" if fold_names[0] else "no folds"

@@ -45,18 +45,22 @@ class Archive:
         return packed.getvalue()
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Archive":
-        """Read a file's bytes, checking its format, its sizes and each member's checksum."""
+    def unpack(cls, packed: bytes, kind: str = FORMAT, version: int = FORMAT_VERSION) -> "Archive":
+        """Read a file's bytes, checking its format, its sizes and each member's checksum.
+
+        Other kinds of model name their own ``format`` and ``format_version`` in the header.
+        """
         with zipfile.ZipFile(io.BytesIO(packed)) as archive:
             sizes = [member.file_size for member in archive.infolist()]
             _check_sizes(archive.getinfo(_HEADER).file_size, sum(sizes))
             header = json.loads(_read(archive, _HEADER))
-            if header["format"] != FORMAT:
-                raise InputError(f"it holds a {header['format']!r}, not a classifier")
-            if header["format_version"] > FORMAT_VERSION:
+            if header["format"] != kind:
+                wanted = "classifier" if kind == FORMAT else repr(kind)
+                raise InputError(f"it holds a {header['format']!r}, not a {wanted}")
+            if header["format_version"] > version:
                 raise InputError(
                     f"it has format version {header['format_version']} and this release reads up "
-                    f"to {FORMAT_VERSION}; upgrade gi_features"
+                    f"to {version}; upgrade gi_features"
                 )
             states: dict[str, dict[str, np.ndarray]] = {}
             for member in archive.namelist():

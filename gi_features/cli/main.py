@@ -10,6 +10,7 @@ from gi_features.cli.cache import cache
 from gi_features.cli.evaluate import evaluate
 from gi_features.cli.extract import extract
 from gi_features.cli.predict import predict
+from gi_features.cli.quality import QualityCommand, quality
 from gi_features.cli.running import (
     new_app,
     run_app,
@@ -36,6 +37,7 @@ def _common(
 
 for command in (extract, train, predict, evaluate, audit, cache):
     app.command()(command)
+app.command(cls=QualityCommand)(quality)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""How much mucosa a colonoscopy showed."""

@@ -22,7 +22,7 @@ _TEXTURE_UNITS = {
     "bend": 0.11,
 }
 _BAND_UNITS = {"light_band": 0.055, "red_band": 0.017, "yellow_band": 0.025}
-# Each measure in order, with its typical spread over endoscopy frames.
+# Each measure in order, with its typical spread over capsule frames.
 UNITS = {
     "light": 0.28,
     "red": 0.11,
@@ -46,9 +46,9 @@ _CHUNK = 224  # all measures of this many cells fit the first-level cache
 class TissueCovariance(Descriptor):
     """How colour, contrast and shape vary together, over the tissue and in its reddest parts.
 
-    It tells a red spot on smooth mucosa from a red fold, or a white patch with a red rim from a
-    bubble, which statistics of one plane at a time cannot. Every cell of 4x4 pixels gets 28
-    measures from the pyramid of ``lesion_contrast``:
+    Statistics of one plane at a time cannot say whether the redness lies on a bump, in a fold or on
+    smooth mucosa. Here every cell of 4x4 pixels gets 28 measures, from the pyramid of
+    ``lesion_contrast``:
 
     - ``light``, ``red`` and ``yellow``, and their bands with cells of 4 and 8 pixels;
     - ``radius``: the distance from the mask's centroid over its root mean square;

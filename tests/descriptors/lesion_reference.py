@@ -10,7 +10,7 @@ def tissue(rng, shape):
     """Return a pink frame with smooth shading, coloured blotches and grain."""
     blotches = ndimage.gaussian_filter(rng.normal(0, 40, (*shape, 3)), (3, 3, 0))
     shading = ndimage.gaussian_filter(rng.normal(0, 400, (*shape, 1)), (6, 6, 0))
-    pixels = (180, 110, 80) + blotches + shading + rng.normal(0, 3, (*shape, 3))
+    pixels = blotches + shading + rng.normal((180, 110, 80), 3, (*shape, 3))
     return pixels.clip(0, 255).astype(np.uint8)
 
 

@@ -52,6 +52,7 @@ def predict(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    device: opt.Device = "auto",
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Write a CSV file of labels and probabilities.
@@ -71,7 +72,7 @@ def predict(
         saved = gi.load_model(model, n_jobs=jobs, cache=folder)
     options = VideoOptions(every, smooth, findings, shortest, ignore or (), timeline, annotate)
     failures = predict_to_csv(saved, inputs, out, start_work(), options)
-    for name, path in outputs.items():
-        if path:
-            print(f"{name}: {path}")
+    for name, written in outputs.items():
+        if written:
+            print(f"{name}: {written}")
     finish(failures=failures)

@@ -29,7 +29,7 @@ class FrameCache:
         self._caches = [DescriptorCache(root, plan.steps, one) for one in plan.descriptors.values()]
         try:
             with Path(path).open("rb") as file:
-                content = hashlib.file_digest(file, xxhash.xxh3_128)  # type: ignore[arg-type]
+                content = hashlib.file_digest(file, xxhash.xxh3_128)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
         # Another release of FFmpeg may round colours differently.

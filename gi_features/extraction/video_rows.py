@@ -43,7 +43,7 @@ def describe_video(
         closing(read_ahead(frames, _room_taken, capacity)) as batches,
     ):
         for batch in batches:
-            known = [stored and stored.get(frame.index) for frame in batch]
+            known = [stored.get(frame.index) if stored else None for frame in batch]
             new = [frame for frame, found in zip(batch, known, strict=True) if not found]
             computed = _describe(plan, path, new, n_jobs)
             for frame, found in zip(batch, known, strict=True):

@@ -40,7 +40,8 @@ def write_video(path: str | os.PathLike[str]) -> Iterator["VideoWriter"]:
     ...         video.write(frame.rgb, frame.seconds)
     """
     check_video_name(path)
-    with atomic_path(path) as temporary, temporary.open("wb") as file, av.open(file, "w") as video:
+    # An absolute path, since FFmpeg reads a name before a colon as a protocol.
+    with atomic_path(Path(path).absolute()) as temporary, av.open(str(temporary), "w") as video:
         writer = VideoWriter(video)
         yield writer
         if not writer.n_frames:

@@ -1,3 +1,5 @@
+import errno
+
 import cv2
 import numpy as np
 import pytest
@@ -67,4 +69,20 @@ def test_an_interruption_keeps_the_earlier_file(tmp_path):
 def test_refusals_leave_nothing(tmp_path, name, times, message):
     with pytest.raises(InputError, match=message):
         round_trip(tmp_path / name, [RED] * len(times), times)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("count", [2, 60])
+def test_a_full_disk_is_an_error_that_names_the_file(tmp_path, rng, name, count):
+    resource = pytest.importorskip("resource")
+    frames = rng.integers(256, size=(count, 128, 128, 3), dtype=np.uint8)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(OSError) as caught:
+            round_trip(tmp_path / name, frames, range(count))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(tmp_path / name))
     assert not list(tmp_path.iterdir())

@@ -25,7 +25,7 @@ def main(
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Score variants of a recipe on the same folds (5 by default), with paired tests."""
-    from gi_features.model.ablation import PARTS, run_ablation
+    from gi_features.studies.ablation import PARTS, run_ablation
 
     chosen = list(dict.fromkeys(part.strip().lower() for part in parts.split(",")))
     if not set(chosen) <= set(PARTS):

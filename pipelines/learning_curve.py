@@ -25,7 +25,7 @@ def main(
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Train on growing parts of the data, and score each on the same unseen images."""
-    from gi_features.model.learning_curve import run_learning_curve
+    from gi_features.studies.learning_curve import run_learning_curve
 
     cells = [cell.strip() for cell in sizes.split(",")]
     if not all(cell.replace(".", "", 1).isdecimal() and float(cell) > 0 for cell in cells):

@@ -21,6 +21,7 @@ MAY_IMPORT = {
     "segment": BELOW_EVALUATE | {"evaluate", "model"},
     "quality": BELOW_EVALUATE | {"evaluate", "model"},
     "view": BELOW_EVALUATE | {"evaluate", "model", "segment"},
+    "studies": BELOW_EVALUATE | {"evaluate", "model", "segment", "quality", "the public names"},
 }
 
 

@@ -1,0 +1,1 @@
+"""Studies that score many variants on the same splits."""

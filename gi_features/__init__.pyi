@@ -27,5 +27,8 @@ from .preprocess.field_of_view import FieldOfView as FieldOfView
 from .preprocess.frame import Frame as Frame
 from .preprocess.reflections import RemoveReflections as RemoveReflections
 from .preprocess.working_size import WorkingSize as WorkingSize
+from .segment.datasets import load_masks as load_masks
+from .segment.estimator import PolypSegmenter as PolypSegmenter
+from .segment.model import Segmenter as Segmenter
 
 __version__: str

@@ -36,7 +36,7 @@ class Classifier:
     """A graph from a feature matrix to class probabilities; any number of threads may call it."""
 
     def __init__(self, graph: bytes) -> None:
-        _check_plain(_model_message().FromString(graph))
+        check_plain(graph)
         self._session = open_session(graph)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
@@ -60,6 +60,11 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(
         graph, options, ["CPUExecutionProvider"], enable_fallback=False, read_config_from_model=0
     )
+
+
+def check_plain(graph: bytes) -> None:
+    """Refuse a graph that is more than arithmetic on its own data."""
+    _check_plain(_model_message().FromString(graph))
 
 
 def _check_plain(message: Any) -> None:

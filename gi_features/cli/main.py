@@ -16,6 +16,7 @@ from gi_features.cli.running import (
     run_app,
 )
 from gi_features.cli.train import train
+from gi_features.cli.view import view
 
 app = new_app("Classify endoscopy images from engineered features.")
 
@@ -35,7 +36,7 @@ def _common(
     pass
 
 
-for command in (extract, train, predict, evaluate, audit, cache):
+for command in (extract, train, predict, evaluate, audit, cache, view):
     app.command()(command)
 app.command(cls=QualityCommand)(quality)
 

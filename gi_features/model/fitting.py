@@ -53,8 +53,9 @@ def fit_table(table: TrainingTable, options: Options, stages: Stages) -> Trained
         "recipe": options.recipe if isinstance(options.recipe, str) else "custom",
         "seed": options.seed,
         "min_recall": options.min_recall,
+        "typical_values": table.features.mean().astype(float).to_dict(),
     }
-    return Trained(steps, list(table.features), table.plan, info)
+    return Trained(steps, list(table.features), table.plan, info | table.info)
 
 
 def make_classifier(options: Options) -> Any:
@@ -65,5 +66,9 @@ def make_classifier(options: Options) -> Any:
         return learner
     floor = None if options.min_recall is None else dict([options.min_recall])
     return gi.GABoostClassifier(
-        learner, min_recall=floor, n_jobs=options.n_jobs, random_state=options.seed
+        learner,
+        scoring=recipe.thresholds or "macro_f1",
+        min_recall=floor,
+        n_jobs=options.n_jobs,
+        random_state=options.seed,
     )

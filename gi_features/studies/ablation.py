@@ -97,7 +97,7 @@ class _Member(ClassifierMixin, BaseEstimator):
 def _alone(options: Options, member: str) -> Recipe:
     """Return the recipe with one named member as its only classifier."""
     return replace(
-        get_recipe(options.recipe), learner=lambda seed, _: _Member(member, seed), thresholds=False
+        get_recipe(options.recipe), learner=lambda seed, _: _Member(member, seed), thresholds=None
     )
 
 
@@ -141,7 +141,7 @@ def _descriptors(options: Options, data: Dataset) -> Variants:
 
 
 def _classifiers(options: Options, data: Dataset) -> Variants:
-    plain = replace(get_recipe(options.recipe), thresholds=False)
+    plain = replace(get_recipe(options.recipe), thresholds=None)
     yield "the recipe, with GA-Boost", options
     yield "without GA-Boost", replace(options, recipe=plain)
     yield "genetic selection", replace(options, recipe=plain, select=True)

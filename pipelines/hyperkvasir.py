@@ -25,14 +25,18 @@ def main(
     seed: opt.Seed = 0,
     cache: opt.Cache = None,
     jobs: opt.Jobs = -1,
+    device: opt.Device = "auto",
+    fine_tune: opt.FineTune = None,
+    backbone: opt.Backbone = None,
+    weights: opt.Weights = None,
+    epochs: opt.Epochs = None,
     scheduler: opt.Scheduler = None,
     overwrite: opt.Overwrite = False,
 ) -> None:
     """Train on each official fold, score on the other, and save a model trained on both."""
-    from gi_features.io.official_folds import read_official_folds
-
     from gi_features.io.download import download_dataset
     from gi_features.io.inputs import existing
+    from gi_features.io.official_folds import read_official_folds
     from gi_features.model.experiment import run_experiment
 
     if bool(data) == download:
@@ -47,6 +51,11 @@ def main(
         seed=seed,
         cache=cache,
         n_jobs=jobs,
+        device=device,
+        fine_tune=fine_tune,
+        backbone=backbone,
+        weights=weights,
+        epochs=epochs,
     )
     dataset, folds = read_official_folds(
         existing(split), data or download_dataset("hyperkvasir", Path("data"))

@@ -12,12 +12,15 @@ def evaluate(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    device: opt.Device = "auto",
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Score a model on labelled data and write a report."""
     from gi_features.model.scoring import evaluate_model
 
-    saved = gi.load_model(model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache))
+    saved = gi.load_model(
+        model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache), device=device
+    )
     metrics = evaluate_model(saved, gi.load_dataset(data), out, start_work())
     print_scores(metrics, out)
     finish(metrics["notes"], metrics["failures"])

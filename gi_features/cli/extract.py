@@ -20,6 +20,9 @@ def extract(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    device: opt.Device = "auto",
+    backbone: opt.Backbone = None,
+    weights: opt.Weights = None,
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Describe images into a parquet feature table.
@@ -28,12 +31,20 @@ def extract(
     keep their labels.
     """
     from gi_features.extraction.plan import Plan
-    from gi_features.model.recipes import get_recipe
     from gi_features.model.tabulation import extract_to_table
 
     protect_inputs(out, inputs)
-    options = opt.training_options(recipe, features, cache=cache, no_cache=no_cache, n_jobs=jobs)
-    plan = get_recipe(recipe).plan(options.features)
+    options = opt.training_options(
+        recipe,
+        features,
+        cache=cache,
+        no_cache=no_cache,
+        n_jobs=jobs,
+        device=device,
+        backbone=backbone,
+        weights=weights,
+    )
+    plan = options.plan()
     plan = Plan((), plan.descriptors) if raw else plan
     failures = extract_to_table(plan, inputs, out, options, start_work(), every)
     print(f"Features: {out}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gi_features.deep.device import resolve_device
 from gi_features.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +37,15 @@ def _join_cluster(context: typer.Context, address: str | None) -> None:
         context.with_resource(use_cluster(address))
 
 
+def _check_device(device: str) -> str:
+    try:
+        if device != "auto":
+            resolve_device(device)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
+    return device
+
+
 DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help=_DATA_HELP)]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Inputs = Annotated[
@@ -62,7 +72,14 @@ RequiredData = Annotated[Path, _option("--data", metavar="DATA", help=_DATA_HELP
 TestData = Annotated[
     Path | None, _option("--test-data", metavar="DATA", help="Separate data to score on.")
 ]
-RecipeName = Annotated[str, _option("--recipe", metavar="NAME", help="default, voting or treenet.")]
+RecipeName = Annotated[
+    str,
+    _option(
+        "--recipe",
+        metavar="NAME",
+        help="default, voting, treenet, lire-cnn, bagged-cnn or bagged-cnn-vote.",
+    ),
+]
 Features = Annotated[
     str | None,
     _option(
@@ -111,6 +128,32 @@ Scheduler = Annotated[
     _option(
         "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.", callback=_join_cluster
     ),
+]
+Device = Annotated[
+    str,
+    _option(
+        "--device",
+        metavar="NAME",
+        help="Where networks run: auto, cpu, cuda or cuda:N.",
+        callback=_check_device,
+    ),
+]
+FineTune = Annotated[
+    bool | None,
+    _flag(
+        "--fine-tune/--no-fine-tune", "Train the network too; lire-cnn does by default on a GPU."
+    ),
+]
+Backbone = Annotated[
+    str | None,
+    _option("--backbone", metavar="NAME", help="A timm network instead of the recipe's."),
+]
+Weights = Annotated[
+    Path | None,
+    _option("--weights", metavar="FILE", help="The network's weights, instead of the hub's."),
+]
+Epochs = Annotated[
+    int | None, _option("--epochs", metavar="N", min=1, help="Epochs of fine-tuning.")
 ]
 Every = Annotated[int, _option("--every", metavar="N", min=1, help="Use one video frame in N.")]
 Overwrite = Annotated[bool, _flag("--overwrite", "Replace an earlier model.")]
@@ -162,12 +205,12 @@ def _parse_features(text: str, must_exist: bool) -> list[Any]:
 
     def parse(item: ast.expr) -> Any:
         match item:
-            case ast.Name(name):
+            case ast.Name() | ast.Attribute(ast.Name()):
+                name = ast.unparse(item)
                 return make_descriptor(name.lower()) if must_exist else name
-            case ast.Call(ast.Name(name), [], keywords):
-                return make_descriptor(
-                    name.lower(), **{str(k.arg): value(k.value) for k in keywords}
-                )
+            case ast.Call(ast.Name() | ast.Attribute(ast.Name()) as called, [], keywords):
+                settings = {str(k.arg): value(k.value) for k in keywords}
+                return make_descriptor(ast.unparse(called).lower(), **settings)
         raise SyntaxError
 
     def value(node: ast.expr) -> Any:

@@ -17,6 +17,11 @@ def train(
     cache: opt.Cache = None,
     no_cache: opt.NoCache = False,
     jobs: opt.Jobs = -1,
+    device: opt.Device = "auto",
+    fine_tune: opt.FineTune = None,
+    backbone: opt.Backbone = None,
+    weights: opt.Weights = None,
+    epochs: opt.Epochs = None,
     scheduler: opt.Scheduler = None,
     overwrite: opt.Overwrite = False,
 ) -> None:
@@ -34,6 +39,11 @@ def train(
         cache=cache,
         no_cache=no_cache,
         n_jobs=jobs,
+        device=device,
+        fine_tune=fine_tune,
+        backbone=backbone,
+        weights=weights,
+        epochs=epochs,
     )
     dataset = gi.load_dataset(data)
     from gi_features.model.training import train_and_save

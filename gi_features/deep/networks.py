@@ -3,8 +3,10 @@
 import difflib
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 from safetensors.torch import load, save
@@ -66,6 +68,12 @@ def load_backbone(
         )
     except Exception as error:  # torch, safetensors and pickle share no base
         raise InputError(f"{file}: not the weights of {backbone}, or damaged") from error
+    if weights is not None and (lacking := _lacking(body, file)):
+        raise InputError(f"{file}: not the weights of {backbone}; it lacks {lacking[0]}")
+    # timm's random last layer is large when classes are few, and would upset the learnt layers.
+    if classes and isinstance(last := body.get_classifier(), nn.Module):
+        for values in last.parameters():
+            values.detach().mul_(0.01)
     return _on_pixels(body, settings.get("in_chans", 3))
 
 
@@ -89,6 +97,18 @@ def hub_repository(backbone: str) -> str:
     if not (settings and settings.hf_hub_id):
         raise InputError(f"timm has no pretrained weights for {backbone}; give a file as weights")
     return settings.hf_hub_id
+
+
+def _lacking(body: nn.Module, file: Path) -> list[str]:
+    """List what timm left random without complaint, the last layer aside."""
+    given = timm.models.load_state_dict(str(file), weights_only=True)
+    last = np.ravel(body.pretrained_cfg["classifier"]).tolist()
+    spared = tuple(f"{name}." for name in last)
+    return [
+        name
+        for name in body.state_dict()
+        if not (name in given or name.startswith(spared) or name.endswith("num_batches_tracked"))
+    ]
 
 
 def _create(backbone: str, classes: int, **settings: Any) -> nn.Module:

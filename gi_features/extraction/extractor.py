@@ -13,7 +13,7 @@ from gi_features._configurable import Configurable
 from gi_features.errors import InputError
 from gi_features.extraction.describe import DescriptorChoice
 from gi_features.extraction.engine import CacheFolder, extract, fit_plan
-from gi_features.extraction.plan import Plan, unique_labels
+from gi_features.extraction.plan import Plan, label_of, unique_labels
 from gi_features.extraction.registry import make_descriptor
 from gi_features.extraction.sources import as_image_list
 from gi_features.preprocess.step import Step
@@ -37,6 +37,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     on_error : {"raise", "nan"}
         What an unusable image gives, once all others are done and cached: an ``InputError`` whose
         ``extraction.values`` keeps the other rows, or a row of NaN.
+    device : {"auto", "cpu", "cuda", "cuda:N"}
+        Where networks such as ``mobilenet_v2`` run; ``"auto"`` takes a GPU if torch sees one.
 
     Attributes
     ----------
@@ -58,12 +60,14 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         cache: CacheFolder = None,
         n_jobs: int | None = None,
         on_error: str = "raise",
+        device: str = "auto",
     ) -> None:
         self.descriptors = descriptors
         self.preprocess = preprocess
         self.cache = cache
         self.n_jobs = n_jobs
         self.on_error = on_error
+        self.device = device
 
     @classmethod
     def from_plan(cls, plan: Plan) -> Self:
@@ -81,7 +85,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         """Describe paths, arrays or frames: one row each, in order."""
         if self.on_error not in ("raise", "nan"):
             raise InputError(f"on_error must be 'raise' or 'nan', not {self.on_error!r}")
-        plan = self._fitted_plan()
+        plan = self._fitted_plan().on(self.device)
         extraction = extract(plan, as_image_list(X), cache=self.cache, n_jobs=self.n_jobs)
         if self.on_error == "raise":
             extraction.raise_failures()
@@ -135,7 +139,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def _labelled(self, parameter: str) -> dict[str, Any]:
         items = self._listed(parameter)
-        names = [str(getattr(item, "name", item)) for item in items]
+        names = [label_of(item) for item in items]
         return dict(zip(unique_labels(names), items, strict=True))
 
     def _fitted_plan(self) -> Plan:

@@ -11,15 +11,18 @@ import numpy as np
 import xxhash
 
 from gi_features._configurable import Configurable
+from gi_features.deep.descriptors import Backbone
 
 
 def identity(operation: Configurable) -> bytes:
-    """Digest an operation's name, version, settings and learnt state.
+    """Digest an operation's name, version, settings and learnt state, or weights and precision.
 
     For a class from outside this package its code counts too, since nobody raises a version
     number after each edit in a script or notebook.
     """
     digest = xxhash.xxh3_128(json.dumps(operation.to_json(), sort_keys=True).encode())
+    if isinstance(operation, Backbone):
+        digest.update(repr(operation.arithmetic()).encode())
     for name, array in sorted(getattr(operation, "state_", {}).items()):
         digest.update(repr((name, array.shape, array.dtype.str)).encode())
         digest.update(np.ascontiguousarray(array).data)

@@ -11,14 +11,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gi_features._configurable import Configurable
+from gi_features.deep.descriptors import Backbone
+from gi_features.deep.device import check_device
+from gi_features.deep.stored import StoredNetwork
 from gi_features.descriptors.base import Descriptor, LearntDescriptor
 from gi_features.errors import InputError
 from gi_features.extraction.describe import DescriptorChoice, resolve_descriptors
-from gi_features.extraction.registry import make_descriptor
+from gi_features.extraction.registry import named_descriptor
 from gi_features.preprocess.step import Step
 
 C = TypeVar("C", bound=Configurable)
 States = Mapping[str, Mapping[str, np.ndarray]]
+Networks = Mapping[str, Sequence[StoredNetwork]]
 
 _STEPS = {
     "field_of_view": "field_of_view:FieldOfView",
@@ -43,7 +47,7 @@ class Plan:
                 raise InputError(f"preprocess takes steps such as FieldOfView(), not {step!r}")
             step.check()
         chosen = resolve_descriptors(descriptors)
-        labels = unique_labels([descriptor.name for descriptor in chosen])
+        labels = unique_labels([label_of(descriptor) for descriptor in chosen])
         return cls(own_steps, dict(zip(labels, chosen, strict=True)))
 
     @cached_property
@@ -65,6 +69,19 @@ class Plan:
             start += len(parts)
         return spans
 
+    @cached_property
+    def backbones(self) -> dict[str, Backbone]:
+        """The descriptors that are networks, by label."""
+        return {k: d for k, d in self.descriptors.items() if isinstance(d, Backbone)}
+
+    def on(self, device: str) -> "Plan":
+        """Run the networks on this device; ``"auto"`` leaves each its own setting."""
+        check_device(device)
+        if device == "auto" or not self.backbones:
+            return self
+        moved = {k: copy.copy(d).set_params(device=device) for k, d in self.backbones.items()}
+        return Plan(self.steps, self.descriptors | moved)
+
     def subset(self, columns: Iterable[str]) -> "Plan":
         """Keep only the descriptors that the given columns, or labels, come from."""
         used = {column.partition("__")[0] for column in columns}
@@ -82,16 +99,35 @@ class Plan:
         }
 
     @classmethod
-    def from_json(cls, settings: Mapping[str, Any], states: States | None = None) -> "Plan":
+    def from_json(
+        cls,
+        settings: Mapping[str, Any],
+        states: States | None = None,
+        networks: Networks | None = None,
+    ) -> "Plan":
         """Rebuild a plan, refusing one that this release would compute differently."""
         steps = tuple(_same_version(_make_step(entry), entry) for entry in settings["preprocess"])
         descriptors = {}
         for entry in settings["descriptors"]:
-            descriptor = _same_version(make_descriptor(entry["name"], **entry["settings"]), entry)
+            descriptor = _same_version(named_descriptor(entry["name"], entry["settings"]), entry)
             if isinstance(descriptor, LearntDescriptor):
                 descriptor.state_ = dict((states or {}).get(entry["label"], {}))
+            if isinstance(descriptor, Backbone):
+                if networks is not None:  # a model file is whole: nothing is fetched for it
+                    descriptor.networks_ = tuple(networks.get(entry["label"], ()))
+                    if not descriptor.networks_:
+                        raise InputError(f"it lacks the network of {entry['label']}")
+                if descriptor.to_json()["nets"] != entry["nets"]:
+                    raise InputError(f"it was made with other weights of {descriptor.backbone}")
             descriptors[entry["label"]] = descriptor
         return cls(steps, descriptors)
+
+
+def label_of(item: Any) -> str:
+    """Return what the columns of a descriptor, or of the one with this name, begin with."""
+    if isinstance(item, Backbone):
+        return item.label
+    return str(getattr(item, "name", item)).partition(".")[0]
 
 
 def unique_labels(names: Sequence[str]) -> list[str]:

@@ -2,6 +2,8 @@
 
 import difflib
 import pkgutil
+import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -49,6 +51,13 @@ _BUILT_IN = {
     "zernike_moments": "descriptors.moments:ZernikeMoments",
     "surf_words": "descriptors.surf_words:SurfWords",
     "fourier_shape": "descriptors.fourier_shape:FourierShape",
+    "mobilenet_v2": "deep.descriptors:MobileNetV2",
+}
+# Files name these, but they describe nothing with their defaults alone.
+_UNLISTED = {
+    "backbone": "deep.descriptors:Backbone",
+    "fine_tuned": "deep.descriptors:FineTuned",
+    "bagged": "deep.descriptors:Bagged",
 }
 _registered: dict[str, type[Descriptor]] = {}
 
@@ -63,7 +72,7 @@ def register_descriptor(cls: D) -> D:
     name = getattr(cls, "name", None)
     if not (issubclass(cls, Descriptor) and isinstance(name, str)):
         raise InputError(f"{cls.__name__} must subclass gi_features.Descriptor and set a name")
-    if name in _BUILT_IN or not name.isidentifier() or "__" in name:
+    if name in _BUILT_IN | _UNLISTED or not name.isidentifier() or "__" in name:
         raise InputError(
             f"cannot register {name!r}: the name must be an identifier without a double "
             "underscore that no built-in descriptor has"
@@ -78,7 +87,7 @@ def make_descriptor(name: str, **settings: Any) -> Descriptor:
     Parameters
     ----------
     name : str
-        One of ``list_descriptors()``.
+        One of ``list_descriptors()``, or a timm backbone such as ``resnet18.a1_in1k``.
     **settings
         The descriptor's settings, such as ``radius=2``.
 
@@ -87,12 +96,21 @@ def make_descriptor(name: str, **settings: Any) -> Descriptor:
     Descriptor
         An object for ``describe`` or ``FeatureExtractor``.
     """
-    if name in _BUILT_IN:
+    known = name in _BUILT_IN or name in _UNLISTED or name in _registered
+    # timm is asked only when the network is needed, since importing it takes seconds.
+    if not known and re.search(r"[\d.]", str(name)) and ("." in str(name) or not _close_to(name)):
+        name, settings = "backbone", {"backbone": name} | settings
+    return named_descriptor(name, settings)
+
+
+def named_descriptor(name: str, settings: Mapping[str, Any]) -> Descriptor:
+    """Build the descriptor whose class has this name."""
+    if name in _BUILT_IN or name in _UNLISTED:
         cls = _built_in_class(name)
     elif name in _registered:
         cls = _registered[name]
     else:
-        close = difflib.get_close_matches(str(name).lower(), list_descriptors(), n=1)
+        close = _close_to(name)
         hint = f"did you mean {close[0]!r}?" if close else f"known: {', '.join(list_descriptors())}"
         raise InputError(f"no descriptor is registered as {name!r}; {hint}")
     descriptor = cls().set_params(**settings)
@@ -100,6 +118,10 @@ def make_descriptor(name: str, **settings: Any) -> Descriptor:
     return descriptor
 
 
+def _close_to(name: str) -> list[str]:
+    return difflib.get_close_matches(str(name).lower(), list_descriptors(), n=1)
+
+
 @cache
 def _built_in_class(name: str) -> type[Descriptor]:
-    return pkgutil.resolve_name(f"gi_features.{_BUILT_IN[name]}")
+    return pkgutil.resolve_name(f"gi_features.{(_BUILT_IN | _UNLISTED)[name]}")

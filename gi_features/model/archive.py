@@ -1,10 +1,10 @@
-"""The zip container of a model file: a JSON header, an ONNX graph and ``.npy`` arrays."""
+"""The zip container of a model file: a JSON header, ONNX graphs, arrays and weights."""
 
 import io
 import json
 import math
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,20 @@ FORMAT_VERSION = 1
 MAX_BYTES = 2**31 - 1  # unpacked; also the most that an ONNX graph can hold
 _MAX_HEADER_BYTES = 2**26
 _HEADER, _GRAPH, _STATES = "header.json", "classifier.onnx", "states/"
+_NETWORKS = "networks/"
 
 
 @dataclass
 class Archive:
-    """What a model file holds; ``states`` has each learnt descriptor's arrays, by label."""
+    """What a model file holds; ``states`` has each learnt descriptor's arrays, by label.
+
+    ``networks`` has the graphs and weights of the descriptors that are networks, by file name.
+    """
 
     header: dict[str, Any]
     graph: bytes
     states: dict[str, dict[str, np.ndarray]]
+    networks: dict[str, bytes] = field(default_factory=dict)
 
     def pack(self) -> bytes:
         """Return the file's bytes, which depend on the content alone."""
@@ -36,12 +41,15 @@ class Archive:
                     raise InputError(f"the state {name!r} of {label} must be a numeric array")
                 np.save(stored := io.BytesIO(), array, allow_pickle=False)
                 members[f"{_STATES}{label}/{name}.npy"] = stored.getvalue()
+        members |= {_NETWORKS + name: content for name, content in sorted(self.networks.items())}
         _check_sizes(len(members[_HEADER]), sum(map(len, members.values())))
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             for name, content in members.items():
                 member = zipfile.ZipInfo(name)  # dated 1980
                 member.create_system, member.external_attr = 3, 0o644 << 16
-                archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+                # Weights hardly shrink, and inflating them would slow every load.
+                method = zipfile.ZIP_STORED if name.startswith(_NETWORKS) else zipfile.ZIP_DEFLATED
+                archive.writestr(member, content, method, compresslevel=1)
         return packed.getvalue()
 
     @classmethod
@@ -67,7 +75,12 @@ class Archive:
                 if member.startswith(_STATES) and member.endswith(".npy"):
                     label, _, name = member[len(_STATES) : -len(".npy")].partition("/")
                     states.setdefault(label, {})[name] = _read_array(_read(archive, member))
-            return cls(header, _read(archive, _GRAPH), states)
+            networks = {
+                member.removeprefix(_NETWORKS): _read(archive, member)
+                for member in archive.namelist()
+                if member.startswith(_NETWORKS)
+            }
+            return cls(header, _read(archive, _GRAPH), states, networks)
 
 
 def check_size(size: int) -> None:

@@ -75,7 +75,7 @@ def _train_and_load(training: Survey, file: Path, options: Options, stages: Stag
     trained = train(training, options, stages)
     with stages("Save"):
         trained.save(file)
-        return load_model(file)
+        return load_model(file, device=options.device)
 
 
 def _pool(protocol: Protocol, folds: list[Predictions]) -> Predictions:

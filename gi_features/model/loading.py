@@ -12,6 +12,7 @@ from gi_features.extraction.plan import Plan
 from gi_features.extraction.sources import as_image_list, is_single_image
 from gi_features.learn.decision import decide
 from gi_features.model.archive import Archive, check_size
+from gi_features.model.network_files import read_networks
 from gi_features.model.runtime import Classifier
 
 if TYPE_CHECKING:
@@ -23,7 +24,10 @@ _LISTED_COLUMNS = 3
 
 
 def load_model(
-    path: str | os.PathLike[str], n_jobs: int | None = None, cache: CacheFolder = None
+    path: str | os.PathLike[str],
+    n_jobs: int | None = None,
+    cache: CacheFolder = None,
+    device: str = "auto",
 ) -> "SavedModel":
     """Read a file that ``save_model`` wrote. No code from the file is run.
 
@@ -34,6 +38,8 @@ def load_model(
         Threads that describe images; -1 uses every core.
     cache : path, optional
         The folder of the parquet cache of features.
+    device : {"auto", "cpu", "cuda", "cuda:N"}
+        Where its networks run; ``"auto"`` takes a GPU if the ``deep`` extra sees one.
 
     Returns
     -------
@@ -41,7 +47,7 @@ def load_model(
     """
     try:
         check_size(Path(path).stat().st_size)
-        return SavedModel(Path(path).read_bytes(), n_jobs, cache)
+        return SavedModel(Path(path).read_bytes(), n_jobs, cache, device)
     except (InputError, OSError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"cannot load the model {path}: {cause}") from error
@@ -68,10 +74,17 @@ class SavedModel:
         What was given to ``save_model``.
     """
 
-    def __init__(self, packed: bytes, n_jobs: int | None = None, cache: CacheFolder = None) -> None:
+    def __init__(
+        self,
+        packed: bytes,
+        n_jobs: int | None = None,
+        cache: CacheFolder = None,
+        device: str = "auto",
+    ) -> None:
         archive = Archive.unpack(packed)
         header = archive.header
         self._packed, self.n_jobs, self.cache = packed, n_jobs, cache
+        self._device = device
         self.info = header["info"]
         if (label_type := np.dtype(header["class_type"])).kind not in "biufOU":
             raise InputError(f"its labels are of type {label_type}, not numbers or text")
@@ -82,7 +95,9 @@ class SavedModel:
         self._table = header["table"]
         self.plan = None
         if header["plan"] is not None:
-            self.plan = Plan.from_json(header["plan"], archive.states)
+            self.plan = Plan.from_json(header["plan"], archive.states, read_networks(archive)).on(
+                device
+            )
             self._places_in_plan = _places(self.columns, self.plan.columns, "its descriptors lack")
             if lacking := [label for label, state in self.plan.states().items() if not state]:
                 raise InputError(f"it lacks what {lacking[0]} learnt from the training images")
@@ -206,7 +221,7 @@ class SavedModel:
         return extraction.values[:, self._places_in_plan]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SavedModel, (self._packed, self.n_jobs, self.cache)
+        return SavedModel, (self._packed, self.n_jobs, self.cache, self._device)
 
     def __repr__(self) -> str:
         source = ", ".join(self.plan.descriptors) if self.plan else "a table"

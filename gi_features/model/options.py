@@ -1,13 +1,17 @@
 """The choices that a training run takes."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
 
 from gi_features.descriptors.base import Descriptor
+from gi_features.errors import InputError
 from gi_features.extraction.engine import CacheFolder
-from gi_features.model.recipes import Recipe
+from gi_features.extraction.plan import Plan
+from gi_features.extraction.registry import make_descriptor
+from gi_features.model.recipes import Recipe, get_recipe
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,16 @@ class Options:
     cache : path, optional
         The folder of the parquet cache.
     n_jobs : int, optional
+    device : {"auto", "cpu", "cuda", "cuda:N"}
+        Where networks learn and run.
+    fine_tune : bool, optional
+        Whether to train the first network among the descriptors; by default the recipe decides.
+    backbone : str, optional
+        A timm name that replaces that network.
+    weights : path, optional
+        A file of its pretrained weights, instead of the hub's.
+    epochs : int, optional
+        For each network that is trained.
     """
 
     recipe: str | Recipe = "default"
@@ -43,6 +57,27 @@ class Options:
     seed: int = 0
     cache: CacheFolder = None
     n_jobs: int | None = -1
+    device: str = "auto"
+    fine_tune: bool | None = None
+    backbone: str | None = None
+    weights: str | os.PathLike[str] | None = None
+    epochs: int | None = None
+
+    def plan(self) -> Plan:
+        """Return the recipe's preprocessing with the chosen descriptors, network and device."""
+        recipe = get_recipe(self.recipe)
+        plan = recipe.plan(self.features)
+        if self.backbone or self.weights:
+            if not plan.backbones:
+                raise InputError(
+                    "a backbone or weights need a recipe with a network, such as lire-cnn"
+                )
+            label, network = next(iter(plan.backbones.items()))
+            if self.backbone:
+                network = make_descriptor("backbone", backbone=self.backbone, size=network.size)
+            network.weights = self.weights
+            plan = recipe.plan(list((plan.descriptors | {label: network}).values()))
+        return plan.on(self.device)
 
     @contextmanager
     def with_cache(self) -> Iterator["Options"]:

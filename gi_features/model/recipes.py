@@ -51,11 +51,15 @@ def tissue_steps() -> list[Step]:
 
 
 def _default() -> Recipe:
+    lbp = gi.make_descriptor("lbp", radius=[1, 2])
     whole_scene = ["jcd", "color_layout", gi.make_descriptor("lbp", radius=[1, 2])]
     return Recipe(
         tissue_steps(),
         ["lesion_contrast", "tissue_covariance", *whole_scene],
-        lambda seed, n_jobs: gi.HeterogeneousVotingClassifier(random_state=seed, n_jobs=n_jobs),
+        lambda seed, n_jobs: gi.HeterogeneousVotingClassifier(
+            weights="log_loss", random_state=seed, n_jobs=n_jobs
+        ),
+        scoring="mcc",
         thresholds="mcc",
     )
 

@@ -20,6 +20,7 @@ from gi_features.model.export.convert import export
 from gi_features.model.export.dispatch import steps_of, thresholds_of
 from gi_features.model.export.graph import require_fitted, unsupported
 from gi_features.model.loading import SavedModel
+from gi_features.model.network_files import add_networks
 from gi_features.preprocess.step import Step
 
 _NOT_ARGMAX = (SVC, NuSVC)
@@ -92,8 +93,10 @@ def _pack(model: Any, table_settings: Mapping[str, Any] | None, info: Any) -> by
         "table": {"width": len(names), "places": exported.places.tolist(), "named": named},
         "info": _plain(info, "info"),
     }
-    packed = Archive(header, exported.graph, plan.states() if plan else {}).pack()
-    saved = SavedModel(packed)
+    archive = Archive(header, exported.graph, plan.states() if plan else {})
+    if plan:
+        add_networks(archive, plan)
+    saved = SavedModel(packed := archive.pack())
     if plan and saved.plan:
         _check_rebuilt(plan, saved.plan)
     _verify(saved, steps, exported.probes, names)

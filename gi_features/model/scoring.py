@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from gi_features.deep.device import device_name
 from gi_features.evaluate.results import Findings, Predictions, write_results
 from gi_features.evaluate.stages import Stages
 from gi_features.extraction.engine import extract
 from gi_features.extraction.plan import Plan
 from gi_features.io.datasets import Dataset
+from gi_features.model.attention import attention_sections
 from gi_features.model.loading import SavedModel
 from gi_features.model.options import Options
 from gi_features.model.prediction import image_plan, proba_from_plan_values, proba_from_table
@@ -71,9 +73,17 @@ def report_model(
     with stages("Measure speed"):
         fps = frames_per_second(model, data.paths) if data.features is None else None
         findings.details |= {"fps": fps, "classifier_fps": classifier_rate(model)}
+    if fps and (backbones := image_plan(model).backbones):
+        findings.details["device"] = device = device_name(next(iter(backbones.values())).device)
+        if device != "CPU":
+            findings.notes.append(f"The frame rate is that of one thread with one {device}.")
+        with stages("Draw Grad-CAM"):
+            findings.sections += attention_sections(model, predictions)
     classes = model.classes_.astype(str).tolist()
     thresholds = model.thresholds_
-    findings.details |= {key: info[key] for key in ("recipe", "seed") if key in info} | {
+    findings.details |= {
+        key: info[key] for key in ("recipe", "seed", "fine_tuning") if key in info
+    } | {
         "descriptors": list(dict.fromkeys(column.partition("__")[0] for column in model.columns)),
         "thresholds": None
         if thresholds is None

@@ -2,20 +2,22 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gi_features.deep.descriptors import Bagged
 from gi_features.errors import InputError
 from gi_features.evaluate.stages import Stages
 from gi_features.extraction.engine import extract, fit_plan
-from gi_features.extraction.plan import Plan, unique_labels
+from gi_features.extraction.plan import Plan, label_of, unique_labels
 from gi_features.io.datasets import Dataset
 from gi_features.model.options import Options
 from gi_features.model.recipes import get_recipe
 from gi_features.model.survey import Survey
+from gi_features.model.tuning import Rows, label_to_tune, tune
 from gi_features.preprocess.augment import balance
 from gi_features.preprocess.field_of_view import FieldOfView
 
@@ -31,17 +33,22 @@ class TrainingTable:
     labels: np.ndarray
     groups: np.ndarray
     plan: Plan | None
+    info: dict[str, Any] = field(default_factory=dict)
 
 
 def recipe_plan(options: Options, data: Dataset) -> Plan:
-    """Return what to compute from the images; for a feature table, nothing."""
-    if data.features is not None:
-        return Plan((), {})
+    """Return what to compute before any network is trained; for a feature table, nothing."""
     recipe = get_recipe(options.recipe)
-    if options.min_fps and not options.features:
-        cheap = [name for name in _CHEAP_DESCRIPTORS if name not in recipe.plan().descriptors]
-        return recipe.plan([*recipe.descriptors, *cheap])
-    return recipe.plan(options.features)
+    if data.features is not None:
+        if options.fine_tune or recipe.bags:
+            raise InputError(f"{data.source}: fine-tuning needs images, not a feature table")
+        return Plan((), {})
+    plan = options.plan()
+    tuned = label_to_tune(plan, options)
+    if options.min_fps and not (options.features or recipe.bags):
+        cheap = [name for name in _CHEAP_DESCRIPTORS if name not in plan.descriptors]
+        plan = recipe.plan([*plan.descriptors.values(), *cheap])
+    return plan.subset(set(plan.descriptors) - {tuned})
 
 
 def training_table(usable: Survey, options: Options, stages: Stages) -> TrainingTable:
@@ -51,13 +58,21 @@ def training_table(usable: Survey, options: Options, stages: Stages) -> Training
         features = _chosen_columns(data, options)
         return TrainingTable(features, labels, groups, _table_plan(data, list(features)))
     plan = fit_plan(recipe_plan(options, data), data.paths, options.n_jobs)
-    images = data.paths.tolist()
-    if get_recipe(options.recipe).augment:
+    images, recipe = data.paths.tolist(), get_recipe(options.recipe)
+    if recipe.augment:
         before = [step for step in plan.steps if isinstance(step, FieldOfView)]
         images, labels, groups, _ = balance(
             images, labels, groups, seed=options.seed, before=before
         )
-    return TrainingTable(describe_all(plan, images, options, stages), labels, groups, plan)
+    table = TrainingTable(describe_all(plan, images, options, stages), labels, groups, plan)
+    if label := label_to_tune(whole := options.plan(), options):
+        tuned = tune(whole, label, Rows(images, labels, groups, len(data)), options, stages)
+        label = Bagged.name if recipe.bags else label
+        table.plan = Plan(plan.steps, plan.descriptors | {label: tuned.descriptor})
+        values = np.hstack([table.features.to_numpy(np.float32), tuned.values])
+        table.features = pd.DataFrame(values, columns=table.plan.columns, copy=False)
+        table.info = {"fine_tuning": tuned.info}
+    return table
 
 
 def describe_all(
@@ -81,7 +96,7 @@ def _chosen_columns(data: Dataset, options: Options) -> pd.DataFrame:
     features: pd.DataFrame = data.features
     if not options.features:
         return features
-    wanted = unique_labels([getattr(choice, "name", str(choice)) for choice in options.features])
+    wanted = unique_labels([label_of(choice) for choice in options.features])
     labels = descriptor_labels(features)
     if absent := [label for label in wanted if label not in labels]:
         raise InputError(

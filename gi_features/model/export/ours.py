@@ -16,6 +16,7 @@ from gi_features.model.export.dispatch import (
 from gi_features.model.export.ensembles import class_scores
 from gi_features.model.export.graph import Columns, Graph, require_fitted
 from gi_features.model.export.transformers import arcsinh
+from gi_features.model.member_vote import TIE_BREAK
 
 
 @WRAPPERS.of("gi_features", "AugmentedClassifier", "GABoostClassifier")
@@ -74,3 +75,13 @@ def _network(graph: Graph, model: Any, columns: Columns) -> str:
     scaled = transform(graph, model.scaler_, columns).whole
     logits = dense_layers(graph, scaled, model.coefs_, model.intercepts_, "Relu")
     return graph.normalize(graph.sigmoid(logits))
+
+
+@PROBABILITIES.of("gi_features", "MemberVote")
+def _member_vote(graph: Graph, model: Any, columns: Columns) -> str:
+    n_classes, ballots = len(model.classes_), []
+    for places in np.arange(columns.width).reshape(-1, n_classes):
+        scores = columns.take(places)
+        tie_break = graph.op("Mul", graph.op("Abs", scores), TIE_BREAK)
+        ballots.append(graph.op("Add", graph.vote(scores, n_classes), tie_break))
+    return graph.normalize(graph.average(ballots))

@@ -18,9 +18,9 @@ class Recipe:
     """Preprocessing steps, descriptors, and a function from ``(seed, n_jobs)`` to a classifier.
 
     With ``augment``, training adds changed copies of images until the classes are equal. GA-Boost
-    tunes thresholds for the score that ``thresholds`` names, if any. With ``fine_tune_on_gpu``, the first
-    network among the descriptors is fine-tuned by default where there is a GPU. With ``bags``, that
-    many copies of it are, and the classifier gets their class probabilities.
+    tunes thresholds for the score that ``thresholds`` names, if any. With ``fine_tune_on_gpu``, the
+    first network among the descriptors is fine-tuned by default where there is a GPU. With
+    ``bags``, that many copies of it are, and the classifier gets their class probabilities.
     """
 
     preprocess: Sequence[Step]
@@ -51,7 +51,6 @@ def tissue_steps() -> list[Step]:
 
 
 def _default() -> Recipe:
-    lbp = gi.make_descriptor("lbp", radius=[1, 2])
     whole_scene = ["jcd", "color_layout", gi.make_descriptor("lbp", radius=[1, 2])]
     return Recipe(
         tissue_steps(),
@@ -59,7 +58,6 @@ def _default() -> Recipe:
         lambda seed, n_jobs: gi.HeterogeneousVotingClassifier(
             weights="log_loss", random_state=seed, n_jobs=n_jobs
         ),
-        scoring="mcc",
         thresholds="mcc",
     )
 

@@ -85,6 +85,8 @@ def test_what_is_missing_is_named_and_never_replaced(tmp_path, monkeypatch):
             gi.describe(np.zeros((8, 8), np.uint8), name, **settings)
         return str(caught.value)
 
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path)
+
     def offline(*_):
         raise OSError
 

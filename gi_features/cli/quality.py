@@ -8,6 +8,7 @@ from typer.core import TyperCommand
 
 from gi_features.cli import options as opt
 from gi_features.cli.running import finish, new_app, protect_inputs, protect_model, start_work
+from gi_features.cli.startup import lasting_objects
 from gi_features.errors import InputError
 
 
@@ -56,9 +57,10 @@ def quality(
 
     To fit a model to your own endoscopes, see 'gi-features quality fit --help'.
     """
-    from gi_features.quality.assessment import assess_quality
-    from gi_features.quality.model import QualityModel
-    from gi_features.quality.segments import parse_boundaries
+    with lasting_objects():
+        from gi_features.quality.assessment import assess_quality
+        from gi_features.quality.model import QualityModel
+        from gi_features.quality.segments import parse_boundaries
 
     try:
         boundaries = [parse_boundaries(text) for text in segments or ()]

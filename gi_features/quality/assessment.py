@@ -1,7 +1,7 @@
 """Assess recordings, and write the table of frames, the scores and the report."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
@@ -83,11 +83,11 @@ def assess_quality(
         raise InputError(f"{reused.pop()} is also an input; choose another output folder")
     with_paths = len(recordings) > 1 or bool(recordings[0].images)
 
-    def rows(advance: Callable[[int], None]) -> Iterator[list[Any]]:
+    def rows(advance: Callable[[int], None]) -> Generator[list[Any]]:
         for at, examination in enumerate(examinations):
             shots = examination.recording.shots(fps, threads)
             video = overlays[at] if overlay else None
-            for shot, cells in examine(examination, shots, model, video, ahead=threads > 1):
+            for shot, cells in _examine(examination, shots, model, video, ahead=threads > 1):
                 advance(1)
                 yield [*cells, shot.path] if with_paths else cells
         if not any(examination.total.frames for examination in examinations):
@@ -113,9 +113,9 @@ def assess_quality(
     return metrics
 
 
-def examine(
+def _examine(
     examination: Examination,
-    shots: Any,
+    shots: Generator[Shot],
     model: QualityModel,
     overlay: Path | None = None,
     ahead: bool = False,
@@ -123,11 +123,12 @@ def examine(
     """Feed a recording's frames to its examination, and yield each with its row of the table."""
     tracker = None if examination.recording.images else FieldTracker()
     with ExitStack() as stack:
+        stream: Iterable[Shot] = stack.enter_context(closing(shots))
         if ahead:
             batches = read_ahead(shots, lambda shot: shot.rgb.nbytes, _READ_AHEAD_BYTES)
-            shots = chain.from_iterable(stack.enter_context(closing(batches)))
+            stream = chain.from_iterable(stack.enter_context(closing(batches)))
         video = None
-        for shot in shots:
+        for shot in stream:
             reading = model.read(shot.rgb, tracker)
             examination.add(shot, reading)
             if overlay:

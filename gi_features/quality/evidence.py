@@ -1,5 +1,7 @@
 """The worst frames of a segment, and captioned overlays."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gi_features.evaluate.report import Picture
@@ -8,33 +10,41 @@ from gi_features.quality.recordings import Shot
 from gi_features.quality.regions import MUCOSA, REGIONS, RESIDUE, paint
 from gi_features.quality.segments import clock
 
-_SHOWN = 4
+_SHOWN, _KEPT = 4, 8
 _SIDE = 260
 
 
-class WorstFrames:
-    """Keep the valid frames with the least mucosa less residue, ``spacing`` seconds apart.
+class _Candidate(NamedTuple):
+    merit: float
+    shot: Shot
+    reading: Reading
 
-    Frames that are not valid are kept only while there are too few others.
+
+class WorstFrames:
+    """Find the valid frames with the least mucosa less residue, ``spacing`` seconds apart.
+
+    Frames that are not valid are shown only if there are too few others.
     """
 
     def __init__(self, spacing: float) -> None:
         self._spacing = spacing
-        self._kept: list[tuple[float, Shot, Reading]] = []
+        self._kept: dict[float, _Candidate] = {}  # the worst of each stretch of that length
 
     def add(self, shot: Shot, reading: Reading) -> None:
         """Consider the next frame."""
         merit = reading.shares[MUCOSA] - reading.shares[RESIDUE] + (3 if reading.fault else 0)
-        if len(self._kept) == _SHOWN and merit >= self._kept[-1][0]:
-            return
-        near = [shot.start - other.start < self._spacing for _, other, _ in self._kept]
-        if any(close and kept[0] <= merit for close, kept in zip(near, self._kept, strict=True)):
-            return
-        others = [kept for close, kept in zip(near, self._kept, strict=True) if not close]
-        self._kept = sorted([*others, (merit, shot, reading)], key=lambda kept: kept[0])[:_SHOWN]
+        stretch = shot.start // self._spacing
+        if stretch not in self._kept or merit < self._kept[stretch].merit:
+            self._kept[stretch] = _Candidate(merit, shot, reading)
+            if len(self._kept) > _KEPT:
+                del self._kept[max(self._kept, key=lambda key: (self._kept[key].merit, key))]
 
     def pictures(self, name_files: bool) -> list[Picture]:
         """Show each frame beside its overlay, worst first."""
+        shown: list[_Candidate] = []
+        for one in sorted(self._kept.values(), key=lambda one: one.merit):
+            if all(abs(one.shot.start - other.shot.start) >= self._spacing for other in shown):
+                shown.append(one)
         return [
             Picture.thumbnail(
                 shot.rgb,
@@ -43,7 +53,7 @@ class WorstFrames:
                 f"frame {shot.frame}\n{_summary(reading)}",
                 side=_SIDE,
             )
-            for _, shot, reading in self._kept
+            for _, shot, reading in shown[:_SHOWN]
         ]
 
 

@@ -65,7 +65,7 @@ class Examination:
         self.notes: list[str] = []
         self.failures: list[str] = []
         spacing = min(_EVIDENCE_SPACING, len(recording.images) / fps / 20 or math.inf)
-        self._worst = [WorstFrames(spacing) for _ in self.segments]
+        self._worst = {place: WorstFrames(spacing) for place in range(len(self.segments))}
 
     def add(self, shot: Shot, reading: Reading) -> None:
         """Take the next frame. One that lasts across a boundary is shared out by time."""
@@ -76,15 +76,23 @@ class Examination:
             self.stills[shot.path] = None if reading.fault else reading.shares
         first = bisect_right(self.boundaries, shot.start + _INSTANT)
         last = max(first, bisect_right(self.boundaries, shot.end - _INSTANT))
+        self._close_evidence(first)
         for place in range(first, last + 1):
             segment = self.segments[place]
             seconds = max(0.0, min(shot.end, segment.end) - max(shot.start, segment.start))
             segment.tally.add(reading, seconds, starts_here=place == first)
             self._worst[place].add(shot, reading)
 
+    def _close_evidence(self, before: int) -> None:
+        """Turn the frames that past segments hold into small pictures."""
+        for place in [place for place in self._worst if place < before]:
+            pictures = self._worst.pop(place).pictures(name_files=bool(self.recording.images))
+            self.segments[place].evidence = pictures
+
     def finish(self) -> None:
         """Decide which segments have a score, and say why the others have none."""
         self.timeline.mark(self.end, self.total, last=True)
+        self._close_evidence(len(self.segments))
         name, last = self.recording.name, self.segments[-1]
         self.failures = list(self.recording.failures)
         misplaced = not self.recording.cut_short and last.start > self.end - _INSTANT
@@ -94,7 +102,6 @@ class Examination:
                 f"ends at {clock(self.end)}; no segment is scored"
             )
         for number, segment in enumerate(self.segments, 1):
-            segment.evidence = self._worst.pop(0).pictures(bool(self.recording.images))
             if not self.total.frames:
                 segment.unscored = "no frame can be read"
             elif misplaced:

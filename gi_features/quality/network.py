@@ -67,19 +67,16 @@ def train_labeller(
     tiles: np.ndarray, labels: np.ndarray, schedule: Schedule, advance: Callable[[int], None]
 ) -> bytes:
     """Learn from CIELAB tiles, whose ``UNKNOWN`` labels are ignored; give a graph that labels."""
-    counts = np.bincount(labels.reshape(-1), minlength=UNKNOWN)[:UNKNOWN]
-    weights = torch.tensor((counts / counts.sum()).clip(0.01) ** -0.5, dtype=torch.float32)
-
-    def loss(scores: Tensor, targets: Tensor) -> Tensor:
-        return functional.cross_entropy(
-            scores, targets.long(), weights.to(scores.device), ignore_index=UNKNOWN
-        )
-
     with seeded(schedule.seed):
         network = RegionNetwork()
-    fit_network(network, (tiles, labels), loss, schedule, prepare=_turn, advance=advance)
+    fit_network(network, (tiles, labels), _loss, schedule, prepare=_turn, advance=advance)
     example = np.resize(tiles, (1, GRID, GRID, 3))
     return export_onnx(_Labeller(network), example, free_axes=(0, 1, 2))
+
+
+def _loss(scores: Tensor, labels: Tensor) -> Tensor:
+    """Weigh all pixels alike: favouring the rare regions would inflate their shares."""
+    return functional.cross_entropy(scores, labels.long(), ignore_index=UNKNOWN)
 
 
 def _turn(tiles: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

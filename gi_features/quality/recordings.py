@@ -76,6 +76,7 @@ class Recording:
 
 def find_recordings(inputs: Iterable[str | os.PathLike[str]]) -> list[Recording]:
     """Make a recording of each video, and of each folder's images in order of their numbers."""
+    inputs = list(inputs)
     images: dict[Path, list[Path]] = defaultdict(list)
     for file in find_inputs(inputs):
         if is_image(file):
@@ -83,11 +84,18 @@ def find_recordings(inputs: Iterable[str | os.PathLike[str]]) -> list[Recording]
         else:
             images[file] = []
     recordings = [Recording(path, sorted(files, key=_by_number)) for path, files in images.items()]
-    names = Counter(recording.path.resolve().name for recording in recordings)
-    for recording in recordings:
-        name = recording.path.resolve().name
-        recording.name = name if names[name] == 1 else str(recording.path)
+    given = set(map(Path, inputs))
+    names = [_short_name(recording.path, given) for recording in recordings]
+    uses = Counter(names)
+    for recording, name in zip(recordings, names, strict=True):
+        recording.name = name if uses[name] == 1 else str(recording.path)
     return recordings
+
+
+def _short_name(path: Path, given: set[Path]) -> str:
+    """Start a path at the folder in which it was found."""
+    top = next((folder for folder in path.parents if folder in given), path)
+    return (top.absolute().name / path.relative_to(top)).as_posix()
 
 
 def _by_number(path: Path) -> list[str | int]:

@@ -3,21 +3,44 @@
 import cv2
 import numpy as np
 
+from gi_features._jit import kernel
+
 REGIONS = ("mucosa", "residue", "artefact", "lumen")
 MUCOSA, RESIDUE, ARTEFACT, LUMEN, UNKNOWN, OUTSIDE = range(6)
 COLORS = ((226, 121, 140), (60, 180, 60), (40, 110, 255), (70, 45, 110))
 
 # The published limits on 8-bit L, which hold in every model.
 LUMEN_BELOW, ARTEFACT_ABOVE = 50, 252
-GRID = 144  # samples across the shorter side
+# Every fourth pixel is a sample, within these bounds on the number across the shorter side.
+_STEP, _LEAST_GRID, GRID = 4, 90, 144
 _LONGEST_GRID = 4 * GRID
 
 
 def sample(pixels: np.ndarray) -> np.ndarray:
     """Pick evenly spaced pixels. Averaging would blend highlights into false colours."""
     height, width = pixels.shape[:2]
-    scale = min(1, GRID / min(height, width), _LONGEST_GRID / max(height, width))
-    return stretch(pixels, (max(1, round(height * scale)), max(1, round(width * scale))))
+    shorter, longer = sorted((height, width))
+    across = min(max(shorter / _STEP, _LEAST_GRID), GRID)
+    scale = min(1, across / shorter, _LONGEST_GRID / longer)
+    shape = (max(1, round(height * scale)), max(1, round(width * scale)))
+    if pixels.ndim == 2:
+        return stretch(pixels, shape)
+    samples = np.empty((*shape, 3), np.uint8)
+    _pick(pixels, samples)
+    return samples
+
+
+@kernel
+def _pick(rgb: np.ndarray, samples: np.ndarray) -> None:
+    """Take the pixel at the centre of each cell, several times faster than OpenCV does."""
+    rows, columns = samples.shape[:2]
+    stride = (rgb.shape[1] << 16) // columns
+    for y in range(rows):
+        source, target = rgb[(2 * y + 1) * rgb.shape[0] // (2 * rows)], samples[y]
+        for x in range(columns):
+            column = np.uint64((x * stride + stride // 2) >> 16)
+            for channel in range(3):
+                target[x, channel] = source[column, channel]
 
 
 def stretch(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,11 +1,10 @@
 """The page that shows an assessment."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gi_features.evaluate.report import Picture, Section, Table, Tile, format_interval, write_report
+from gi_features.evaluate.report import Section, Table, Tile, format_interval, write_report
 from gi_features.io.labels import first_few
 from gi_features.quality.examination import Examination
 from gi_features.quality.reading import FAULTS, MOST_ARTEFACTS
@@ -125,11 +124,12 @@ def _frames(recordings: Sequence[dict[str, Any]]) -> Section:
 
 def _pictures(examination: Examination) -> list[Section]:
     name = examination.recording.name
-    draw = partial(examination.timeline.draw, boundaries=examination.boundaries)
-    text = "Shares of the field of view." + " Lines part the segments." * bool(
-        examination.boundaries
+    timeline = examination.timeline.picture(examination.boundaries)
+    text = (
+        "Shares of the field of view over minutes and seconds."
+        + " Lines part the segments." * bool(examination.boundaries)
     )
-    sections = [Section(f"{name}: timeline", text, [Picture.chart(draw, (13, 2.4))])]
+    sections = [Section(f"{name}: timeline", text, [timeline])]
     key = "Residue is green, artefacts are blue and lumen is purple; mucosa is left as it is."
     for number, segment in enumerate(examination.segments, 1):
         if segment.evidence:

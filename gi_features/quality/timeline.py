@@ -1,18 +1,18 @@
 """The regions' shares along a recording, in memory that does not grow with its length."""
 
+import base64
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gi_features.evaluate.report import Picture
 from gi_features.quality.regions import COLORS, REGIONS
 from gi_features.quality.segments import Tally, clock
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_MARKS = 600
-_NOT_VALID = "#d5d9df"
+_NOT_VALID = (213, 217, 223)
+_WIDTH, _HEIGHT = 1000, 180
+_TICKS = (0.04, 0.2, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)  # seconds
 
 
 class Timeline:
@@ -36,21 +36,37 @@ class Timeline:
         changes = np.diff(marks, axis=0)
         return marks[:, 0], changes[:, 1:] / changes[:, :1]
 
-    def draw(self, axes: "Axes", boundaries: Sequence[float]) -> None:
-        """Stack the shares over time, with a line between segments."""
+    def picture(self, boundaries: Sequence[float]) -> Picture:
+        """Stack the shares over time. Plain SVG saves the second that matplotlib takes to start."""
         edges, shares = self.steps()
-        colors = [*(np.divide(COLORS, 255).tolist()), _NOT_VALID]
-        layers = np.column_stack([shares, 1 - shares.sum(axis=1)])
-        heights = np.vstack([layers, layers[-1]]).T
-        labels = [*REGIONS, "not valid"]
-        axes.stackplot(edges, heights, labels=labels, colors=colors, step="post", linewidth=0)
-        for boundary in boundaries:
-            axes.axvline(boundary, color="black", linewidth=1.5)
-        for step in (3600, 600, 300, 120, 60, 30, 10, 5):
-            if edges[-1] >= 4 * step:
-                axes.set_xticks(np.arange(0, edges[-1], step))
-                break
-        axes.xaxis.set_major_formatter(lambda seconds, _: clock(seconds))
-        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.0f} %")
-        axes.set(xlim=(0, edges[-1]), ylim=(0, 1), xlabel="Time (minutes:seconds)")
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), frameon=False)
+        scale = _WIDTH / edges[-1]
+        xs, tops = np.repeat(edges * scale, 2)[1:-1], np.repeat(shares.cumsum(axis=1), 2, axis=0)
+        parts = [f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="rgb{_NOT_VALID}"/>']
+        for color, top in reversed(list(zip(COLORS, _HEIGHT * (1 - tops.T), strict=True))):
+            points = " ".join(
+                f"{x:.1f},{y:.1f}" for x, y in zip(xs.tolist(), top.tolist(), strict=True)
+            )
+            corners = f"{_WIDTH},{_HEIGHT} 0,{_HEIGHT}"
+            parts.append(f'<polygon points="{points} {corners}" fill="rgb{color}"/>')
+        for x in (boundary * scale for boundary in boundaries if boundary < edges[-1]):
+            parts.append(f'<path d="M{x:.1f} -4V{_HEIGHT}" stroke="black" stroke-width="2"/>')
+        tick = next((tick for tick in _TICKS if edges[-1] <= 12 * tick), edges[-1] / 12)
+        for seconds in np.arange(0, edges[-1], tick):
+            parts.append(f'<path d="M{seconds * scale:.1f} {_HEIGHT}v5" stroke="black"/>')
+            parts.append(_text(seconds * scale, _HEIGHT + 19, clock(seconds), "middle"))
+        for share in (0, 25, 50, 75, 100):
+            parts.append(_text(-6, _HEIGHT * (1 - share / 100) + 4, f"{share} %", "end"))
+        key = zip((*REGIONS, "not valid"), (*COLORS, _NOT_VALID), strict=True)
+        for x, (name, color) in zip(range(0, _WIDTH, 100), key, strict=False):
+            parts.append(f'<rect x="{x}" y="-25" width="13" height="13" fill="rgb{color}"/>')
+            parts.append(_text(x + 18, -14, name, "start"))
+        size = _WIDTH + 80, _HEIGHT + 55
+        svg = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{size[0]}" font-family="sans-serif" '
+            f'font-size="12" viewBox="-50 -30 {size[0]} {size[1]}">{"".join(parts)}</svg>'
+        )
+        return Picture(f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}")
+
+
+def _text(x: float, y: float, text: str, anchor: str) -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{text}</text>'

@@ -28,6 +28,7 @@ def main(
     data: Annotated[Path, typer.Option(help="The folder of real data.")] = Path("../shared/data"),
     repeats: Annotated[int, typer.Option(min=1, help="Timed rounds for each figure.")] = 5,
     cpu_time: Annotated[bool, typer.Option(help="Count CPU time, for a busy machine.")] = False,
+    full: Annotated[bool, typer.Option(help="Add the sizes that take minutes.")] = False,
 ) -> None:
     """Measure speed and memory against peers, and check the answers."""
     if unknown := set(parts or ()) - set(PARTS):
@@ -39,7 +40,8 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         clock = time.process_time if cpu_time else time.perf_counter
         real_data = data if data.is_dir() else None
-        bench = Bench(_frames(real_data, Path(scratch)), real_data, Path(scratch), repeats, clock)
+        files = _frames(real_data, Path(scratch))
+        bench = Bench(files, real_data, Path(scratch), repeats, clock, full)
         print("| Benchmark | Result | Target | Answer | Detail |\n|---|---|---|---|---|")
         for part in parts or PARTS:
             module = importlib.import_module(f"benchmarks.bench_{part}")

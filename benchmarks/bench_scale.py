@@ -1,4 +1,4 @@
-"""Large jobs: growth from 10,000 to 100,000 images, and a local Dask cluster."""
+"""Large jobs: growth up to 100,000 images, and a local Dask cluster."""
 
 import importlib.util
 import time
@@ -10,11 +10,8 @@ import pyarrow.parquet as pq
 
 import gi_features as gi
 from benchmarks.harness import Bench, Row
-from benchmarks.processes import run_python
 from gi_features.extraction.engine import extract
 from gi_features.model.recipes import get_recipe
-
-_COUNTS = (10_000, 100_000)
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -26,17 +23,18 @@ def run(bench: Bench) -> Iterator[Row]:
 
 def _growth(bench: Bench) -> Iterator[Row]:
     """Use distinct 64x64 crops and wide, cheap rows, so that bookkeeping is what is timed."""
+    counts = (10_000, 100_000) if bench.full else (1_000, 10_000)
     rng, seconds, folders = np.random.default_rng(0), [], []
-    for thousand in range(max(_COUNTS) // 1000):
+    for thousand in range(max(counts) // 1000):
         folders.append(bench.scratch / "many" / str(thousand))
         folders[-1].mkdir(parents=True)
         for index, (top, left) in enumerate(rng.integers(40, 470, (1000, 2))):
             crop = bench.frames[index % len(bench.frames)][top : top + 64, left + 130 : left + 194]
             cv2.imwrite(str(folders[-1] / f"{index}.jpg"), crop)
-    for count in _COUNTS:
+    for count in counts:
         out, cache = bench.scratch / "many.parquet", bench.scratch / f"cache-{count}"
         options = ["--raw", "--features", "correlogram,phog,jcd,lbp", "--cache", cache, "-o", out]
-        cost = run_python("-m", "gi_features", "extract", *folders[: count // 1000], *options)
+        cost = bench.python("-m", "gi_features", "extract", *folders[: count // 1000], *options)
         seconds.append(cost.seconds / count)
         stored = pq.read_metadata(out)
         name = f"Peak memory of `extract`, {count:,} images"
@@ -44,7 +42,8 @@ def _growth(bench: Bench) -> Iterator[Row]:
         yield Row(
             name, cost.megabytes, "MB", detail, at_most=2048, correct=stored.num_rows == count
         )
-    yield Row("Its time per image, 100,000 over 10,000", seconds[1] / seconds[0], "x", at_most=1.2)
+    name = f"Its time per image, {counts[1]:,} over {counts[0]:,}"
+    yield Row(name, seconds[1] / seconds[0], "x", at_most=1.2)
 
 
 def _cluster(bench: Bench) -> Row:

@@ -1,15 +1,31 @@
 """Timing, inputs and result rows that all benchmarks share."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
+
+from benchmarks.processes import run_python
+
+T = TypeVar("T")
+
+
+class Usage(NamedTuple):
+    """A command's seconds by the run's clock, its CPU seconds, and its largest process's peak."""
+
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s (CPU {self.cpu_seconds:.1f} s, {self.megabytes:,.0f} MB)"
 
 
 @dataclass
@@ -44,6 +60,8 @@ class Bench:
         The folder of real data sets, if there is one.
     scratch : Path
         An empty folder that is removed after the run.
+    full : bool
+        Whether to include the sizes that take minutes.
     """
 
     files: list[Path]
@@ -51,6 +69,7 @@ class Bench:
     scratch: Path
     repeats: int = 5
     clock: Callable[[], float] = time.perf_counter
+    full: bool = False
 
     @cached_property
     def frames(self) -> list[np.ndarray]:
@@ -79,6 +98,20 @@ class Bench:
                 times.append((self.clock() - start) / len(inputs))
         return [statistics.median(times) for times in rounds]
 
+    def once(self, job: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+        """Give the result and the seconds of a job that is too long to repeat."""
+        start = self.clock()
+        return job(*arguments), self.clock() - start
+
+    def python(self, *arguments: object, **environment: str) -> Usage:
+        """Measure a new Python process, with its workers."""
+        before = os.times()
+        cost = run_python(*arguments, **environment)
+        after = os.times()
+        cpu = after.children_user + after.children_system
+        cpu -= before.children_user + before.children_system
+        return Usage(cpu if self.clock is time.process_time else cost.seconds, cpu, cost.megabytes)
+
     def against_peer(
         self,
         name: str,
@@ -87,12 +120,12 @@ class Bench:
         inputs: Sequence[Any],
         *,
         peer_name: str,
-        at_least: float,
+        at_least: float | None,
         correct: bool | None,
     ) -> Row:
         """Measure how many times faster we are than a peer."""
         our_time, peer_time = self.seconds((ours, inputs), (peer, inputs))
-        detail = f"{our_time * 1e3:.2f} ms; {peer_name} {peer_time * 1e3:.1f} ms"
+        detail = f"{our_time * 1e3:.2f} ms; {peer_name} {peer_time * 1e3:.2f} ms"
         return Row(name, peer_time / our_time, "x", detail, at_least=at_least, correct=correct)
 
     def against_decoding(

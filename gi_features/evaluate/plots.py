@@ -58,18 +58,22 @@ def bar_chart(values: Mapping[str, Any], axis_label: str, number_format: str = "
     return Picture.chart(draw, (6, 0.6 + 0.3 * len(values)))
 
 
-def interval_chart(rows: Sequence[Mapping[str, Any]]) -> Picture:
-    """Draw each variant's MCC with its interval, against the first one's."""
+def interval_chart(rows: Sequence[Mapping[str, Any]], key: str, axis_label: str) -> Picture:
+    """Draw each variant's score with its interval and any folds, against the first one's."""
 
     def draw(axes: "Axes") -> None:
         places = range(len(rows))
-        axes.axvline(rows[0]["mcc"], linestyle="--", color="grey", linewidth=1)
-        axes.hlines(places, *_bounds(rows, "mcc"))
-        axes.plot([row["mcc"] for row in rows], places, "o")
+        axes.axvline(rows[0][key], linestyle="--", color="grey", linewidth=1)
+        for place, row in enumerate(rows):
+            folds = row.get("folds", [])
+            axes.plot(folds, [place] * len(folds), "|", color="darkorange", markersize=9, zorder=1)
+        axes.hlines(places, *_bounds(rows, key))
+        axes.plot([row[key] for row in rows], places, "o")
         axes.set_yticks(places, [row["variant"] for row in rows])
-        axes.set(xlabel="MCC", ylim=(len(rows) - 0.5, -0.5))
+        axes.set(xlabel=axis_label, ylim=(len(rows) - 0.5, -0.5))
 
-    return Picture.chart(draw, (6, 0.6 + 0.28 * len(rows)))
+    caption = "Dots are means, lines their intervals, and ticks the folds." * ("folds" in rows[0])
+    return Picture.chart(draw, (6, 0.6 + 0.28 * len(rows)), caption)
 
 
 def learning_curve_chart(rows: Sequence[Mapping[str, Any]]) -> Picture:

@@ -52,7 +52,7 @@ def list_manifests() -> list[str]:
 
 
 def load_manifest(name: str) -> Manifest:
-    """Read the manifest of ``kvasir-v1``, ``kvasir-v2``, ``medico-2018`` or ``hyperkvasir``."""
+    """Read the manifest of a data set that ``list_manifests`` names, such as ``kvasir-v2``."""
     if name not in list_manifests():
         raise InputError(f"unknown data set {name!r}; choose from {', '.join(list_manifests())}")
     file = resources.files("data_manifests") / f"{name}.json"

@@ -15,8 +15,7 @@ from gi_features.io.datasets import Dataset
 from gi_features.model.options import Options
 from gi_features.model.protocol import make_protocol
 from gi_features.model.training import answer_rounds
-
-_LEAST_PER_CLASS = 2
+from gi_features.studies.cohort import stratified_order
 
 
 def run_learning_curve(
@@ -38,7 +37,7 @@ def run_learning_curve(
     with options.with_cache() as options:
         protocol = make_protocol(data, options, stages, test_data=test_data)
         ((training, test),) = protocol.rounds
-        order, least = _stratified_order(training.data.labels, options.seed)
+        order, least = stratified_order(training.data.labels, options.seed)
         wanted = [round(size * len(order) if size <= 1 else size) for size in sizes]
         counts = np.unique(np.clip(wanted, least, len(order)))[::-1].tolist()
         answers, seconds = {}, []
@@ -67,13 +66,3 @@ def run_learning_curve(
     ]
     title = f"Learning curve on {data.source.resolve().name}"
     return write_comparisons(out, title, rows, protocol.findings)
-
-
-def _stratified_order(labels: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
-    """Order rows so that every prefix keeps the class shares; give the least usable length too."""
-    rng, place = np.random.default_rng(seed), np.empty(len(labels))
-    for label in np.unique(labels):
-        rows = rng.permutation(np.flatnonzero(labels == label))
-        place[rows] = np.arange(len(rows)) / len(rows)
-        place[rows[:_LEAST_PER_CLASS]] = -1
-    return np.argsort(place, kind="stable"), int((place < 0).sum())

@@ -147,6 +147,7 @@ def test_manifests_hold_the_published_totals():
         "kvasir-v1": (8, 4_000),
         "kvasir-v2": (8, 8_000),
         "medico-2018": (16, 5_293),
+        "sipakmed": (5, 4_049),
     }
 
 

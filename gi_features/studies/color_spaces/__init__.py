@@ -1,0 +1,1 @@
+"""Which colour space suits a data set, for descriptors, a CNN or segmenters."""

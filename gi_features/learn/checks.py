@@ -29,7 +29,8 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 def encode_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the sorted classes and each row's class number."""
-    check_classification_targets(y)
+    if y.dtype.kind != "U":  # text is never a regression target, however small its classes
+        check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) == 0:
         raise InputError("there are no rows to train on")

@@ -1,6 +1,5 @@
 """Genetic selection of columns or whole descriptors."""
 
-import warnings
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -141,9 +140,7 @@ class GAFeatureSelector(SelectorMixin, BaseEstimator):
         scorers = [FoldScorer(estimator, scorer, inputs, classes, codes, ids, f) for f in folds]
         search = SubsetSearch(genes, scorers, self.n_jobs, seed)
         starts = _starts(genes, tamed, codes, folds)
-        # scikit-learn's input checks edit the warning filters, and threads leave the edits behind.
-        with warnings.catch_warnings():
-            search.run(starts, self.population_size, self.generations, self.patience, self.tol)
+        search.run(starts, self.population_size, self.generations, self.patience, self.tol)
 
         front: list[dict[str, Any]] = [
             {

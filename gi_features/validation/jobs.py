@@ -1,5 +1,6 @@
 """Running fits side by side."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -13,7 +14,11 @@ def run_jobs(jobs: Iterable[Callable[[], Any]], n_jobs: int | None) -> list[Any]
     scikit-learn's own ``Parallel`` also swaps the warning filters, which threads can leave empty.
     """
     config = get_config()
-    return Parallel(n_jobs=n_jobs, prefer="threads")(delayed(_run)(job, config) for job in jobs)
+    # Its input checks edit the filters too, and threads that overlap leave the edits behind.
+    with warnings.catch_warnings():
+        # A fold of small classes is no regression problem, as scikit-learn would suspect.
+        warnings.filterwarnings("ignore", "The number of unique classes is greater")
+        return Parallel(n_jobs=n_jobs, prefer="threads")(delayed(_run)(job, config) for job in jobs)
 
 
 def _run(job: Callable[[], Any], config: dict[str, Any]) -> Any:

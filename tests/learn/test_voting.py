@@ -114,3 +114,10 @@ def test_xgboost_keeps_the_columns_that_the_f_test_prefers(rng):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         Vote(**settings).fit(X, Y)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_many_tiny_classes_are_not_taken_for_a_regression(rng):
+    y = np.array([f"class{row % 20}" for row in range(30)])
+    model = Vote(["logistic_regression"]).fit(rng.random((30, 4)), y)
+    assert len(model.classes_) == 20

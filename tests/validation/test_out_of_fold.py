@@ -54,13 +54,15 @@ def test_groups_reach_whatever_takes_them(model, n_fits, routing):
 
 
 def test_jobs_see_the_callers_settings_and_leave_the_warning_filters_alone():
-    filters = warnings.filters
+    filters = list(warnings.filters)
 
     def job():
-        return sklearn.get_config()["transform_output"], warnings.filters is filters
+        warnings.filterwarnings("ignore", "left behind")
+        return sklearn.get_config()["transform_output"]
 
     with sklearn.config_context(transform_output="pandas"):
-        assert run_jobs([job] * 4, n_jobs=2) == [("pandas", True)] * 4
+        assert run_jobs([job] * 4, n_jobs=2) == ["pandas"] * 4
+    assert warnings.filters == filters
 
 
 def test_a_cv_setting_must_test_each_row_once_and_keep_groups_whole():

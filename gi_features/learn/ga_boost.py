@@ -56,7 +56,7 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         single rows. 0 uses labels alone.
     min_class_size : int
         A class with fewer out-of-fold rows, and no floor, keeps the neutral threshold
-        ``1 / n_classes`` and takes no part in the search.
+        ``1 / n_classes`` and takes no part in the search, unless a floor cannot be met without it.
     cv : int, splitter or list of (train, test)
         The folds, where the estimator has no out-of-fold probabilities of its own.
     n_jobs : int or None
@@ -127,19 +127,21 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 f"min_recall cannot be tuned for {label}: all its images lie in one fold; "
                 "it needs at least two groups of images"
             )
-        tuned = (sizes >= self.min_class_size) | (floors > 0)
-        goal = Goal(self.classes_, score, floors, tuned, self.smoothing)
-        usable = learnable & tuned[codes]
 
         def tune(rows: np.ndarray) -> np.ndarray:
-            rows = rows[usable[rows]]
+            rows = rows[learnable[rows] & goal.tuned[codes[rows]]]
             if len(rows) == 0:
                 return np.full(len(self.classes_), 1 / len(self.classes_))
             fitness = PopulationFitness(goal, self.oof_proba_[rows], codes[rows])
             least_gain = _LEAST_ROWS_GAINED / len(rows)
             return goal.thresholds(search.run(fitness, fitness.starts(), least_gain, seed))
 
+        large = (sizes >= self.min_class_size) | (floors > 0)
+        goal = Goal(self.classes_, score, floors, large, self.smoothing)
         self.thresholds_ = tune(np.arange(len(codes)))
+        if self._missed_floors(floors, codes, learnable) and not large.all():
+            goal.tuned = np.ones_like(large)  # small classes take rows that a floor needs
+            self.thresholds_ = tune(np.arange(len(codes)))
         held_out = np.empty_like(codes)
         for train, test in self.folds_:
             held_out[test] = decide(self.oof_proba_[test], tune(train))
@@ -229,11 +231,18 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.held_out_recall_ = dict(
             zip(self.classes_.tolist(), (right / true).tolist(), strict=True)
         )
-        answers = decide(self.oof_proba_[learnable], self.thresholds_)
-        right, true, _ = tally(codes[learnable], answers, n_classes)
-        for code in np.flatnonzero(right < goal.floors * true - 1e-9):
+        for code, recall in self._missed_floors(goal.floors, codes, learnable).items():
             warnings.warn(
                 f"no thresholds were found that give {self.classes_[code]} a recall of "
-                f"{goal.floors[code]:g}; the best reach {right[code] / true[code]:.3f}",
+                f"{goal.floors[code]:g}; the best reach {recall:.3f}",
                 stacklevel=3,
             )
+
+    def _missed_floors(
+        self, floors: np.ndarray, codes: np.ndarray, learnable: np.ndarray
+    ) -> dict[int, float]:
+        """Give the out-of-fold recall of each class that the thresholds leave below its floor."""
+        answers = decide(self.oof_proba_[learnable], self.thresholds_)
+        right, true, _ = tally(codes[learnable], answers, len(self.classes_))
+        missed = np.flatnonzero(right < floors * true - 1e-9).tolist()
+        return {code: right[code] / true[code] for code in missed}

@@ -12,6 +12,7 @@ from gi_features.validation.splits import group_ids
 _RESAMPLES = 2000
 _RELIABILITY_BINS = 10
 _LEAST_PROBABILITY = 1e-15
+_TAIL = 0.025  # on each side of an interval
 
 # Every score is a function of "tallies": an array (..., 3, n_classes) that counts, for each class,
 # the right answers, the true rows and the predicted rows. Leading axes hold resamples.
@@ -103,13 +104,13 @@ def classification_metrics(
     resampled = _bootstrap(*_distinct(by_group), np.random.default_rng(seed))
     right, true, called = total
     groups_of_class = (by_group[:, 1] > 0).sum(0)
-    recalls = [drawn[0, drawn[1] > 0] / drawn[1, drawn[1] > 0] for drawn in resampled.T]
     confusion = np.bincount(true_codes * n_labels + predicted_codes, minlength=n_labels**2)
 
     metrics: dict[str, Any] = {name: float(score(total)) for name, score in SCORES.items()}
     metrics |= {
         "intervals": {
-            name: _interval(score(resampled), len(by_group)) for name, score in SCORES.items()
+            name: _score_interval(score, total, resampled, len(by_group))
+            for name, score in SCORES.items()
         },
         "n_images": len(true_codes),
         "n_groups": len(by_group),
@@ -117,7 +118,7 @@ def classification_metrics(
             label: {
                 "precision": float(_ratio(right[k], called[k])),
                 "recall": float(_ratio(right[k], true[k])),
-                "recall_interval": _interval(recalls[k], groups_of_class[k]),
+                "recall_interval": _recall_interval(resampled.T[k], int(groups_of_class[k])),
                 "f1": float(_ratio(2 * right[k], true[k] + called[k])),
                 "support": int(true[k]),
             }
@@ -199,7 +200,7 @@ def _group_tallies(
         starts + n_classes + truth,
         starts + 2 * n_classes + predicted,
     ]
-    counts = np.bincount(np.concatenate(cells), minlength=(ids.max() + 1) * 3 * n_classes)
+    counts = np.bincount(np.concatenate(cells), minlength=(ids.max(initial=0) + 1) * 3 * n_classes)
     return counts.astype(np.int32).reshape(-1, 3, n_classes)
 
 
@@ -218,7 +219,44 @@ def _bootstrap(kinds: np.ndarray, counts: np.ndarray, rng: np.random.Generator) 
 
 
 def _interval(values: np.ndarray, n_groups: int) -> list[float] | None:
-    return np.quantile(values, [0.025, 0.975]).tolist() if n_groups > 1 else None
+    return np.quantile(values, [_TAIL, 1 - _TAIL]).tolist() if n_groups > 1 else None
+
+
+def _hidden_share(n_groups: int) -> float:
+    """Give the largest share of groups that so many draws may well miss (Clopper and Pearson)."""
+    return 1 - _TAIL ** (1 / n_groups)
+
+
+def _recall_interval(resampled: np.ndarray, n_groups: int) -> list[float] | None:
+    """Bound one class's recall; resampling cannot where its answers are all right or all wrong."""
+    right, true, _ = resampled[:, resampled[1] > 0]
+    interval = _interval(right / true, n_groups)
+    if interval and (right == true).all():
+        interval[0] = 1 - _hidden_share(n_groups)
+    elif interval and not right.any():
+        interval[1] = _hidden_share(n_groups)
+    return interval
+
+
+def _score_interval(
+    score: Callable[[np.ndarray], np.ndarray],
+    total: np.ndarray,
+    resampled: np.ndarray,
+    n_groups: int,
+) -> list[float] | None:
+    """Bound a score. If answers are all right or all wrong, allow for a hidden share of others."""
+    interval = _interval(score(resampled), n_groups)
+    right, true, _ = total
+    if interval is None or 0 < right.sum() < true.sum():
+        return interval
+    if right.any():
+        mistaken_for = (true.sum() - true) / max(len(true) - 1, 1)
+        opposite = np.stack([0 * true, true, mistaken_for])
+    else:
+        opposite = np.stack([true, true, true])
+    share = _hidden_share(n_groups)
+    bound = float(score((1 - share) * total + share * opposite))
+    return [min(interval[0], bound), max(interval[1], bound)]
 
 
 def _probability_metrics(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:

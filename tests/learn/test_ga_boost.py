@@ -186,3 +186,16 @@ def test_bad_settings_are_refused(rng, settings, message):
     X, y = rng.dirichlet([1, 1, 1], 41), np.repeat(CLASSES, [20, 20, 1])
     with pytest.raises(InputError, match=message):
         GABoostClassifier(**{"estimator": MultinomialNB()} | settings).fit(X, y)
+
+
+def test_small_classes_do_not_stand_in_the_way_of_a_floor():
+    y = np.repeat(CLASSES, 6)
+    probabilities = np.repeat(0.1 + 0.7 * np.eye(3), 6, axis=0)
+    probabilities[6:9] = 0.55, 0.4, 0.05  # half the polyps look normal
+    model = GABoostClassifier(Echo(), min_recall={"polyp": 0.95}).fit(probabilities, y)
+    assert model.predict(probabilities).tolist() == y.tolist()
+
+
+def test_one_row_of_each_class_is_enough():
+    model = GABoostClassifier(MultinomialNB()).fit(np.eye(3), CLASSES)
+    assert model.predict(np.eye(3)).tolist() == CLASSES.tolist()

@@ -97,3 +97,15 @@ def test_paired_test_equals_mcnemar_on_single_images_and_ignores_copies(rng):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+def test_answers_that_are_all_right_or_all_wrong_leave_room_for_doubt(copies):
+    truth, groups = np.repeat(["a", "b"], 10 * copies), np.repeat(np.arange(20), copies)
+    for answers, share in ((truth, 1), (truth[::-1], 0)):
+        found = classification_metrics(truth, answers, ["a", "b"], groups=groups)
+        of_class, of_all = (binomtest(share * n, n).proportion_ci() for n in (10, 20))
+        assert found["per_class"]["a"]["recall_interval"] == pytest.approx(list(of_class))
+        assert found["intervals"]["accuracy"] == pytest.approx(list(of_all))
+        assert found["intervals"]["macro_f1"] == pytest.approx(list(of_all))
+        assert found["intervals"]["mcc"] == pytest.approx(2 * np.array(of_all) - 1)

@@ -33,10 +33,15 @@ def as_pixels(image: Any) -> np.ndarray:
 
 def as_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Convert a mask to contiguous booleans, true wherever it is not zero."""
-    values = np.asarray(mask)
-    if values.shape != shape[:2]:
-        raise InputError(f"the mask has shape {values.shape}, but the image has {shape[:2]}")
-    inside = values != 0
+    inside = np.asarray(mask)
+    if inside.shape != shape[:2]:
+        raise InputError(f"the mask has shape {inside.shape}, but the image has {shape[:2]}")
+    if inside.dtype.kind not in "biuf" or (inside.dtype.kind == "f" and np.isnan(inside).any()):
+        raise InputError("a mask must hold booleans or numbers, and no NaN")
+    # Kernels count with the bytes of a mask, and Pillow stores true as 255.
+    peak = inside.view(np.uint8).max() if inside.dtype == bool else None
+    if peak != 1:
+        inside = (inside if peak is None else inside.view(np.uint8)) != 0
     if not inside.any():
         raise InputError("the mask is empty: it must cover at least one pixel")
     return _for_kernels(inside)

@@ -63,3 +63,26 @@ def test_unusable_arrays_are_refused_with_the_reason(array, reason):
 def test_unusable_masks_are_refused(image, mask, reason):
     with pytest.raises(gi.InputError, match=reason):
         gi.Frame(image, mask)
+
+
+def test_masks_hold_the_bytes_0_and_1_and_plain_booleans_are_not_copied(image, rng):
+    mask = rng.random(image.shape[:2]) < 0.5
+    assert gi.Frame(image, mask).mask is mask
+    for given in (Image.fromarray(mask), mask * 255, mask / 2, np.asfortranarray(mask)):
+        np.testing.assert_array_equal(gi.Frame(image, given).mask.view(np.uint8), mask)
+    with pytest.raises(gi.InputError, match="NaN"):
+        gi.Frame(image, np.where(mask, 1, np.nan))
+
+
+def test_a_mask_narrows_a_frames_own(image, rng):
+    own, given = rng.random((2, *image.shape[:2])) < 0.7
+    np.testing.assert_array_equal(
+        gi.describe(gi.Frame(image, own), "rgb_histogram", mask=given),
+        gi.describe(image, "rgb_histogram", mask=own & given),
+    )
+
+
+@pytest.mark.parametrize("choice", [None, [("lbp", {"radius": 2})]])
+def test_what_is_no_descriptor_is_refused(image, choice):
+    with pytest.raises(gi.InputError, match="make_descriptor"):
+        gi.describe(image, choice)

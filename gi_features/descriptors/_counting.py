@@ -17,10 +17,10 @@ def _all_inside(frame: Frame) -> np.ndarray:
     return np.ones(frame.shape, np.uint8)
 
 
-def erode_flags(flags: np.ndarray, radius: int) -> np.ndarray:
-    """Keep the flags whose whole square of this radius is flagged and lies in the image."""
-    square = np.ones((2 * radius + 1,) * 2, np.uint8)
-    return cv2.erode(flags, square, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+def erode_flags(flags: np.ndarray, rows: int, columns: int | None = None) -> np.ndarray:
+    """Keep the flags with so many flagged rows and columns (by default as many) on each side."""
+    box = np.ones((2 * rows + 1, 2 * (rows if columns is None else columns) + 1), np.uint8)
+    return cv2.erode(flags, box, borderType=cv2.BORDER_CONSTANT, borderValue=0)
 
 
 def no_room(name: str, needed: str) -> InputError:

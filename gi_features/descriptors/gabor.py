@@ -83,7 +83,7 @@ class Gabor(GreyDescriptor):
         for wavelength, scale_sums in zip(wavelengths, sums, strict=True):
             radius = _radius(wavelength)
             flags, step = inside_flags(frame), 1
-            if frame.mask is None:
+            if frame.mask is None or frame.mask.all():
                 step = max(int(_SIGMA_PER_WAVELENGTH * wavelength / 1.5), 1)
             else:
                 flags = erode_flags(flags, radius)

@@ -12,10 +12,10 @@ from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
-import cv2
 import numpy as np
 
 from gi_features._jit import kernel
+from gi_features.descriptors._counting import erode_flags
 from gi_features.descriptors.lbp_interpolation import (
     POSITION_UNITS,
     SAMPLE_UNITS,
@@ -149,8 +149,7 @@ def erode(frame: Frame, rows: int, columns: int) -> np.ndarray:
     if frame.mask is None:
         interior = _remembered_interior if math.prod(frame.shape) <= 2**21 else _interior
         return interior(frame.shape, rows, columns)
-    box = np.ones((2 * rows + 1, 2 * columns + 1), np.uint8)
-    return cv2.erode(frame.mask.view(np.uint8), box, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return erode_flags(frame.mask.view(np.uint8), rows, columns)
 
 
 def _interior(shape: tuple[int, int], rows: int, columns: int) -> np.ndarray:

@@ -32,11 +32,15 @@ class Frame:
     """
 
     def __init__(self, image: Any, mask: Any = None, no_tissue: bool = False) -> None:
-        self.pixels = as_pixels(image)
-        self.shape: tuple[int, int] = (self.pixels.shape[0], self.pixels.shape[1])
+        self.shape: tuple[int, int] = self._take(image)
         self.mask = None if mask is None else as_mask(mask, self.shape)
         self.no_tissue = no_tissue
         self._shared: dict[Hashable, Any] = {}
+
+    def _take(self, image: Any) -> tuple[int, int]:
+        """Keep the pixels, and give their height and width."""
+        self.pixels = as_pixels(image)
+        return self.pixels.shape[0], self.pixels.shape[1]
 
     @property
     def rgb(self) -> np.ndarray:

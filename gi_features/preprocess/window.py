@@ -15,18 +15,20 @@ class Window(Frame):
     frame : Frame
     corner : tuple of (top, left)
     inside : ndarray of bool
-        The window's mask, contiguous and not empty, whose shape is the window's.
+        The window's mask, not empty, whose shape is the window's.
     """
 
     def __init__(self, frame: Frame, corner: tuple[int, int], inside: np.ndarray) -> None:
         self.whole, self.corner = frame.pixels, corner
-        self.shape = (inside.shape[0], inside.shape[1])
-        self.mask = None if inside.all() else inside
-        self.no_tissue = frame.no_tissue
-        self._shared = {}
+        (top, left), (height, width) = corner, inside.shape
+        view = self.whole[top : top + height, left : left + width]
+        super().__init__(view, None if inside.all() else inside, frame.no_tissue)
+
+    def _take(self, image: np.ndarray) -> tuple[int, int]:
+        self._view = image
+        return image.shape[0], image.shape[1]
 
     @cached_property
     def pixels(self) -> np.ndarray:  # type: ignore[override]
         """The window's own contiguous pixels."""
-        (top, left), (height, width) = self.corner, self.shape
-        return np.ascontiguousarray(self.whole[top : top + height, left : left + width])
+        return np.ascontiguousarray(self._view)

@@ -83,3 +83,9 @@ def test_refusals_name_the_size():
         gi.describe(np.zeros((44, 90), np.uint8), "gabor")
     with pytest.raises(gi.InputError, match="no 23x23 square for wavelength 6"):
         gi.describe(np.zeros((60, 60), np.uint8), "gabor", mask=np.pad(np.ones((20, 20)), 20))
+
+
+def test_a_mask_of_everything_is_no_mask(rng):
+    grey = noise(rng, (70, 80))
+    whole = gi.describe(grey, "gabor", mask=np.ones(grey.shape))
+    np.testing.assert_array_equal(whole, gi.describe(grey, "gabor"))

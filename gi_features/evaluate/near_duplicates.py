@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
 import numpy as np
 
 from gi_features.evaluate.alignment import similarities
 from gi_features.evaluate.candidates import BlobIndex
 from gi_features.evaluate.families import components, cut_chains
-from gi_features.evaluate.fingerprint import DIGEST_VALUES, Fingerprint, unpack
+from gi_features.evaluate.fingerprint import DIGEST_VALUES, OUTSIDE, Fingerprint, unpack
 from gi_features.extraction.engine import Advance, CacheFolder, extract
 from gi_features.extraction.plan import Plan
 from gi_features.preprocess.field_of_view import FieldOfView
@@ -18,6 +19,8 @@ from gi_features.preprocess.working_size import WorkingSize
 _MOST_SIMILARITY = 0.999  # 1 is kept for identical images
 _ROUNDS = 3
 _THOROUGH_ROUNDS = 10
+_SHIFTS = (3, 14)  # the least and greatest, in pixels of a thumbnail
+_SELF_SIMILARITY = 0.65
 
 
 @dataclass
@@ -110,6 +113,22 @@ def match_fingerprints(
         families=np.unique(numbers[0], return_inverse=True)[1],
         kinds=np.unique(numbers[1], return_inverse=True)[1],
     )
+
+
+def repeats_itself(fingerprint: np.ndarray) -> bool:
+    """Tell whether an image matches shifted copies of itself, as stripes and grids do."""
+    thumbnail = unpack(fingerprint[None].copy())["thumbnail"][0]
+    known = (thumbnail != OUTSIDE).astype(np.float32)
+    detail, (near, far) = thumbnail * known, _SHIFTS
+
+    def by_shift(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return cv2.matchTemplate(np.pad(first, far), second, cv2.TM_CCORR)
+
+    energy = by_shift(detail**2, known) * by_shift(known, detail**2)
+    judged = by_shift(known, known) > known.sum() / 2
+    judged[far - near + 1 : far + near, far - near + 1 : far + near] = False
+    correlation = by_shift(detail, detail) / np.sqrt(np.maximum(energy, 1))
+    return bool((correlation[judged] > _SELF_SIMILARITY).any())
 
 
 def match_rows(features: np.ndarray) -> Pairs:

@@ -14,6 +14,7 @@ _PATIENT = re.compile(
 _SPLIT = re.compile(
     r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev)[\W_]?(set|data)?", re.IGNORECASE
 )
+_NUMBERED_CLASS = re.compile(r"(class|label|category|grade|score|bbps)[\W_]*\d.*", re.IGNORECASE)
 _MASKS = re.compile(r"masks|ground[\W_]?truth", re.IGNORECASE)
 _USE_TABLE = "list the images in a labels.csv with the columns path,label,group"
 
@@ -106,7 +107,8 @@ def _check_classes(root: Path, classes: dict[Path, tuple[str, ...]]) -> None:
                 f"move the images, or {_USE_TABLE}"
             )
     labels = {path[-1] for path in paths}
-    if len({path[:-1] for path in paths}) > 1 and (len(labels) == 1 or _numbered(labels)):
+    numbered = _numbered(labels) and not _NUMBERED_CLASS.fullmatch(min(labels))
+    if len({path[:-1] for path in paths}) > 1 and (len(labels) == 1 or numbered):
         raise InputError(
             f"{root}: the images are in subfolders named {first_few(sorted(labels))}, which do "
             f"not look like classes; name patients' folders as in patient01, or {_USE_TABLE}"

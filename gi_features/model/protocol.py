@@ -66,6 +66,7 @@ def make_protocol(
         raise InputError(f"{names} must both be images or both be feature tables")
     surveys = survey(datasets, recipe_plan(options, data), options, stages)
     findings = Findings(failures=[failure for one in surveys for failure in one.failures])
+    findings.notes += surveys[0].notes
     usable, labels = surveys[0], surveys[0].data.labels
     if test_data is not None:
         method, sides = "given test data", [(usable, surveys[1])]
@@ -106,7 +107,8 @@ def _without_leaks(training: Survey, test: Survey, options: Options, findings: F
         )
     elif leaked.all():
         raise InputError(
-            f"{test.data.source}: every training image is a copy or near-copy of a test image"
+            f"{test.data.source}: every training image is a copy or near-copy of a test image; "
+            "give other test data, or add --keep-copies"
         )
     elif leaked.any():
         findings.notes.append(

@@ -1,21 +1,29 @@
 """The first pass over a data set: fill the cache, drop what is unusable, find related images."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import xxhash
 
 from gi_features.errors import InputError
-from gi_features.evaluate.near_duplicates import fingerprint_plan, match_fingerprints
+from gi_features.evaluate.near_duplicates import (
+    fingerprint_plan,
+    match_fingerprints,
+    repeats_itself,
+)
 from gi_features.evaluate.stages import Stages
 from gi_features.extraction.engine import Extraction, extract
 from gi_features.extraction.plan import Plan
 from gi_features.io.datasets import Dataset
+from gi_features.io.labels import first_few
 from gi_features.model.options import Options
 from gi_features.validation.splits import merge_groups
 
 _CHUNK_IMAGES = 8192
+_MUCH_OF_A_CLASS, _MOST_OF_A_CLASS = 0.25, 0.75
+_LEAST_LOOK_ALIKES = 4
 
 
 @dataclass
@@ -31,12 +39,15 @@ class Survey:
         The same for identical and near-identical images, also across data sets surveyed together.
     failures : list of str
         The images left out, with the causes.
+    notes : list of str
+        Where related images were not kept in one family.
     """
 
     data: Dataset
     keys: np.ndarray
     families: np.ndarray
     failures: list[str]
+    notes: list[str] = field(default_factory=list)
 
     @property
     def groups(self) -> np.ndarray:
@@ -47,7 +58,7 @@ class Survey:
     def join(cls, parts: Sequence["Survey"]) -> "Survey":
         """Put together parts that were surveyed in one call."""
         data = parts[0].data
-        columns = {
+        columns: dict[str, Any] = {
             name: np.concatenate([getattr(part.data, name) for part in parts])
             for name in ("paths", "labels", "groups")
         }
@@ -57,11 +68,12 @@ class Survey:
             columns["features"] = pd.concat([p.data.features for p in parts], ignore_index=True)
         keys = np.concatenate([part.keys for part in parts])
         families = np.concatenate([part.families for part in parts])
-        return cls(replace(data, **columns), keys, families, parts[0].failures)
+        return cls(replace(data, **columns), keys, families, parts[0].failures, parts[0].notes)
 
     def subset(self, rows: np.ndarray) -> "Survey":
         """Keep some rows."""
-        return Survey(self.data.subset(rows), self.keys[rows], self.families[rows], self.failures)
+        data = self.data.subset(rows)
+        return replace(self, data=data, keys=self.keys[rows], families=self.families[rows])
 
 
 def survey(
@@ -73,13 +85,61 @@ def survey(
     surveys, fingerprints = zip(*parts, strict=True)
     sizes = [len(one.data) for one in surveys]
     families = merge_groups(np.concatenate([one.keys for one in surveys]))
+    notes: list[str] = []
     if datasets[0].features is None:
         with stages("Find near-duplicates"):
             sides = np.repeat(np.arange(len(sizes)), sizes)
-            pairs = match_fingerprints(np.concatenate(fingerprints), sides=sides)
-        families = merge_groups(families, pairs.families)
+            families, notes = _relate(Survey.join(surveys), np.concatenate(fingerprints), sides)
     shares = np.split(families, np.cumsum(sizes)[:-1])
-    return [replace(one, families=share) for one, share in zip(surveys, shares, strict=True)]
+    return [
+        replace(one, families=share, notes=notes)
+        for one, share in zip(surveys, shares, strict=True)
+    ]
+
+
+def _relate(
+    rows: Survey, fingerprints: np.ndarray, sides: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """Give each image's family, and notes on the near-duplicates that a split may still part."""
+    pairs, notes = match_fingerprints(fingerprints, sides=sides), []
+    groups = merge_groups(pairs.families, rows.data.groups)
+    if parted := np.count_nonzero(groups[pairs.first] != groups[pairs.second]):
+        notes.append(
+            "Many images form one long chain of near-duplicates, as a video does. It was cut into "
+            f"stretches, so a split may part up to {parted:,} similar pair(s) and the scores may "
+            "be too good. Group the images by video if you can."
+        )
+    alike = _class_look_alikes(rows.data.labels, pairs.families, pairs.kinds, fingerprints)
+    if alike.any():
+        notes.append(
+            f"Images of {first_few(np.unique(rows.data.labels[alike]).tolist())} look so alike "
+            "that they were not taken for copies: only identical images and given groups were "
+            "kept together there. If they are copies of one picture, the scores are too good."
+        )
+    families = np.where(alike, len(alike) + pairs.kinds, pairs.families)
+    return merge_groups(rows.keys, families), notes
+
+
+def _class_look_alikes(
+    labels: np.ndarray, families: np.ndarray, kinds: np.ndarray, fingerprints: np.ndarray
+) -> np.ndarray:
+    """Mark the large families that are better taken for the look of their class than for copies.
+
+    Those are repeating patterns, which match each other by nature, and families that hold most of
+    a class if every class has one, since nothing would be left to score.
+    """
+    distinct = np.unique(kinds, return_index=True)[1]
+    classes, patterns, dominant = np.unique(labels), [], []
+    for label in classes:
+        rows = distinct[labels[distinct] == label]
+        numbers, sizes = np.unique(families[rows], return_counts=True)
+        large = sizes >= max(_LEAST_LOOK_ALIKES, _MUCH_OF_A_CLASS * len(rows))
+        for family, size in zip(numbers[large], sizes[large], strict=True):
+            if repeats_itself(fingerprints[rows[families[rows] == family][0]]):
+                patterns.append(family)
+            if size >= _MOST_OF_A_CLASS * len(rows):
+                dominant.append(family)
+    return np.isin(families, patterns + dominant if len(dominant) == len(classes) else patterns)
 
 
 def _usable_rows(

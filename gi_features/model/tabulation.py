@@ -1,5 +1,6 @@
 """Describe images and videos into a feature table."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -80,8 +81,12 @@ def _labelled_images(path: Path) -> Dataset | None:
     """Load a label table, or a folder that has one or has only class folders of images."""
     if not path.is_dir():
         return load_dataset(path) if path.suffix.lower() in TABLE_SUFFIXES else None
-    if not any(file.name.lower() in TABLE_NAMES for file in path.iterdir()):
-        files = find_inputs([path])
-        if any(is_video(file) or file.parent == path for file in files):
-            return None
-    return load_dataset(path)
+    if any(file.name.lower() in TABLE_NAMES for file in path.iterdir()):
+        return load_dataset(path)
+    if any(is_video(file) or file.parent == path for file in find_inputs([path])):
+        return None
+    try:
+        return load_dataset(path)
+    except InputError as error:  # any folder of images can be described
+        warnings.warn(f"the images of {path} get no labels: {error}", stacklevel=1)
+        return None

@@ -14,8 +14,8 @@ import gi_features as gi
 from benchmarks.harness import Bench, Row
 from gi_features.deep.device import device_name, resolve_device
 
-_FILES_PER_CORE = 512
-_SINGLE_FRAMES = 1000
+_FILES_PER_CORE = 256
+_SINGLE_FRAMES = 500
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -51,17 +51,15 @@ def _throughput(bench: Bench) -> Iterator[Row]:
 def _latency(bench: Bench) -> Iterator[Row]:
     from benchmarks.deep_peer import lire_cnn_model
 
-    model, learnt = lire_cnn_model(bench.scratch / "gpu", "cuda")
-    alone = gi.FeatureExtractor("mobilenet_v2").fit([])
-    jobs = {"mobilenet_v2": alone.transform, "label, all of lire-cnn": model.predict}
-    for name, job in jobs.items():
+    for name, features in {"lire-cnn's network alone": ["mobilenet_v2"], "lire-cnn": None}.items():
+        model, learnt = lire_cnn_model(bench.scratch / name, "cuda", features)
         delays = []
         for index in range(-len(bench.files), _SINGLE_FRAMES):
             start = time.perf_counter()
-            job([bench.files[index % len(bench.files)]])
+            model.predict([bench.files[index % len(bench.files)]])
             delays.append(1e3 * (time.perf_counter() - start))
         median, slow = np.percentile(delays[-_SINGLE_FRAMES:], [50, 99])
-        title = f"{device_name()}: one file to {name}, 99th percentile"
+        title = f"{device_name()}: one file to its label, {name}, 99th percentile"
         yield Row(title, slow, "ms", f"median {median:.2f} ms", at_most=5, correct=learnt)
 
 

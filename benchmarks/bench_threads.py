@@ -17,7 +17,7 @@ from gi_features.io.demo import write_demo
 from gi_features.model.options import Options
 from gi_features.model.training import train_and_save
 
-_FILES_PER_THREAD = 250
+_FILES_PER_THREAD = 250  # enough that four workers or more are processes
 
 
 def run(bench: Bench) -> Iterator[Row]:

@@ -29,10 +29,12 @@ def timm_inputs(network: Any, images: Any) -> Any:
     return torch.from_numpy(planes).permute(0, 3, 1, 2).contiguous()
 
 
-def lire_cnn_model(scratch: Path, device: str) -> tuple[Any, bool]:
+def lire_cnn_model(
+    scratch: Path, device: str, features: list[str] | None = None
+) -> tuple[Any, bool]:
     """Train the frozen recipe on drawn images; say whether it labels other drawn ones well."""
     seen, unseen = (gi.load_dataset(write_demo(scratch / f"{n}", 12, seed=n)) for n in range(2))
-    options = Options("lire-cnn", device=device, fine_tune=False)
+    options = Options("lire-cnn", features, device=device, fine_tune=False)
     train_and_save(seen, scratch / "model.gi", options, Stages())
     model = gi.load_model(scratch / "model.gi", n_jobs=1, device=device)
     return model, model.score(unseen.paths, unseen.labels) > 0.6

@@ -16,9 +16,10 @@ def evaluate(
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Score a model on labelled data and write a report."""
+    from gi_features.model.loading import load_model
     from gi_features.model.scoring import evaluate_model
 
-    saved = gi.load_model(
+    saved = load_model(
         model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache), device=device
     )
     metrics = evaluate_model(saved, gi.load_dataset(data), out, start_work())

@@ -141,7 +141,7 @@ class _Run:
 
     def key(self, labels: Any) -> str:
         """Digest what decides the outcome."""
-        with seeded(0):
+        with seeded(0):  # a data set may draw random numbers
             parts = [self.rows.digest(), digest_of(self.network.state_dict().values())]
         settings = repr((self.schedule, np.asarray(labels).tolist())).encode()
         return xxhash.xxh3_128_hexdigest(b"".join([*parts, settings]))
@@ -159,7 +159,8 @@ class _Run:
         rng = np.random.default_rng([schedule.seed, done])
         order = epoch_order(len(self.rows), labels, schedule.balance, rng)
         size = min(schedule.batch_size, len(order))
-        budget, losses = schedule.seconds or math.inf, []
+        budget = schedule.seconds or math.inf
+        losses: list[Tensor] = []
         self.network.train()
         with seeded(int(rng.integers(2**63)), self.device), _repeatable_convolutions():
             for step, batch in enumerate(self.rows.batches(order, size)):
@@ -168,7 +169,8 @@ class _Run:
                 if by_clock >= 1 and losses:
                     break
                 rate = schedule.learning_rate * _rate_share(max(by_steps, min(by_clock, 1)))
-                losses.append(self._step(*(prepare(*batch) if prepare else batch), loss, rate))
+                inputs, targets = prepare(*batch) if prepare else batch
+                losses.append(self._step(inputs, targets, loss, rate))
             history.losses.append(float(torch.stack(losses).nanmean()))
             if not math.isfinite(history.losses[-1]):
                 raise InputError(

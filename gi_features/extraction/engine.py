@@ -13,7 +13,7 @@ import numpy as np
 from gi_features.deep.descriptors import Backbone
 from gi_features.descriptors.base import LearntDescriptor
 from gi_features.errors import InputError
-from gi_features.extraction.gpu_work import GpuWork, gpu_labels, without_networks
+from gi_features.extraction.gpu_work import GpuWork, for_workers, gpu_labels
 from gi_features.extraction.plan import Plan
 from gi_features.extraction.processes import count_workers, map_in_processes
 from gi_features.extraction.sources import Source, anchor, name_failure
@@ -207,11 +207,12 @@ def _described_batches(
     batches = _batches(todo, n_jobs, _GPU_BATCH_IMAGES if labels else _BATCH_IMAGES)
     jobs = (([anchor(images[row]) for row in rows], rows, missing[rows]) for rows in batches)
     if not workers:
-        own_jobs = ((plan, *job) for job in jobs)
+        sent = for_workers(plan) if len(batches) > 1 else plan
+        own_jobs = ((sent, *job) for job in jobs)
         yield from zip(batches, _run(_describe, own_jobs, len(batches), n_jobs), strict=True)
         return
     buffer_bytes = _GPU_BATCH_IMAGES * sum(3 * plan.backbones[one].size ** 2 for one in labels)
-    common = without_networks(plan, labels), labels
+    common = for_workers(plan, labels), labels
     results = map_in_processes(_describe_for_parent, common, jobs, workers, buffer_bytes)
     for rows, ((batch, taken), buffer) in zip(batches, results, strict=True):
         gpu = GpuWork(plan, labels)

@@ -1,10 +1,12 @@
 """The part of a batch that a GPU describes."""
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from gi_features.deep.descriptors import Backbone
+from gi_features.deep.device import resolve_device
 from gi_features.extraction.plan import Plan
 from gi_features.preprocess.frame import Frame
 
@@ -14,12 +16,22 @@ def gpu_labels(plan: Plan) -> list[str]:
     return [label for label, backbone in plan.backbones.items() if backbone.on_gpu]
 
 
-def without_networks(plan: Plan, labels: list[str]) -> Plan:
-    """Return the plan for a worker that only prepares the pixels of these networks."""
-    bare = {label: Backbone(size=plan.backbones[label].size) for label in labels}
-    lighter = Plan(plan.steps, plan.descriptors | bare)
-    vars(lighter)["parts"] = plan.parts
-    return lighter
+def for_workers(plan: Plan, pixels_only: Sequence[str] = ()) -> Plan:
+    """Fix the devices as this process sees them, since the cache key depends on them.
+
+    The networks named in ``pixels_only`` lose their weights: a worker only prepares their pixels.
+    """
+    if not plan.backbones:
+        return plan
+    fixed = {
+        label: Backbone(size=backbone.size)
+        if label in pixels_only
+        else copy.copy(backbone).set_params(device=resolve_device(backbone.device))
+        for label, backbone in plan.backbones.items()
+    }
+    sent = Plan(plan.steps, plan.descriptors | fixed)
+    vars(sent)["parts"] = plan.parts
+    return sent
 
 
 class GpuWork:

@@ -36,9 +36,12 @@ def count_workers(plan: Plan, images: Sequence[Any], n_jobs: int | None) -> int:
     started = time.monotonic() - _last_use[0] < _IDLE_SECONDS
     if n_jobs == 1 or len(images) < (_LEAST_FILES_ONCE_STARTED if started else LEAST_FILES):
         return 0
+    from multiprocessing import current_process
+
     from joblib.parallel import LokyBackend, effective_n_jobs, get_active_backend
 
-    if not isinstance(get_active_backend(prefer="processes")[0], LokyBackend):
+    backend, _ = get_active_backend(prefer="processes")
+    if not isinstance(backend, LokyBackend) or current_process().daemon:
         return 0  # the user chose a backend, or this is a worker already
     if (workers := effective_n_jobs(n_jobs)) < LEAST_WORKERS or not all(map(path_of, images)):
         return 0

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import zipfile
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from gi_features.errors import InputError
 
 FORMAT = "gi_features model"
+SEGMENTER_FORMAT = "gi_features segmenter"
 FORMAT_VERSION = 1
 MAX_BYTES = 2**31 - 1  # unpacked; also the most that an ONNX graph can hold
 _MAX_HEADER_BYTES = 2**26
@@ -81,6 +83,16 @@ class Archive:
                 if member.startswith(_NETWORKS)
             }
             return cls(header, _read(archive, _GRAPH), states, networks)
+
+
+def format_of(path: str | os.PathLike[str]) -> str | None:
+    """Name the kind of model in a file from its header alone; None if that cannot be read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_sizes(archive.getinfo(_HEADER).file_size, 0)
+            return json.loads(_read(archive, _HEADER))["format"]
+    except Exception:  # loading the file then names the cause
+        return None
 
 
 def check_size(size: int) -> None:

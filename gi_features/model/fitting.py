@@ -28,7 +28,7 @@ class Trained:
 
     def predict(self, data: Dataset, options: Options) -> np.ndarray:
         """Label every row, without going through a model file."""
-        features = data.features
+        features: Any = data.features
         if features is None and self.plan is not None:
             features = describe_all(self.plan, data.paths.tolist(), options, Stages())
         return make_pipeline(*self.steps).predict(features[self.columns])

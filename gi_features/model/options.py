@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
 
+from gi_features.deep.descriptors import Backbone
 from gi_features.descriptors.base import Descriptor
 from gi_features.errors import InputError
 from gi_features.extraction.engine import CacheFolder
 from gi_features.extraction.plan import Plan
-from gi_features.extraction.registry import make_descriptor
 from gi_features.model.recipes import Recipe, get_recipe
 
 
@@ -74,7 +74,7 @@ class Options:
                 )
             label, network = next(iter(plan.backbones.items()))
             if self.backbone:
-                network = make_descriptor("backbone", backbone=self.backbone, size=network.size)
+                network = Backbone(self.backbone, size=network.size)
             network.weights = self.weights
             plan = recipe.plan(list((plan.descriptors | {label: network}).values()))
         return plan.on(self.device)

@@ -51,7 +51,7 @@ def tissue_steps() -> list[Step]:
 
 
 def _default() -> Recipe:
-    whole_scene = ["jcd", "color_layout", gi.make_descriptor("lbp", radius=[1, 2])]
+    whole_scene: list[Any] = ["jcd", "color_layout", gi.make_descriptor("lbp", radius=[1, 2])]
     return Recipe(
         tissue_steps(),
         ["lesion_contrast", "tissue_covariance", *whole_scene],
@@ -88,11 +88,12 @@ def _treenet() -> Recipe:
 
 
 def _lire_cnn() -> Recipe:
-    """The thesis's real-time system."""
+    """The thesis's real-time system, with a Gabor bank and inpainting small enough to keep it so."""
+    gabor = gi.make_descriptor("gabor", wavelengths=[4, 8], orientations=4)
     lire = ["correlogram", "color_layout", "edge_histogram", "jcd", "cedd", "fcth", "lire_tamura"]
     return Recipe(
-        [*tissue_steps(), gi.RemoveReflections()],
-        [*lire, "gabor", gi.make_descriptor("lbp", radius=[1, 2, 3, 4, 5]), "mobilenet_v2"],
+        [*tissue_steps(), gi.RemoveReflections(radius=1)],
+        [*lire, gabor, gi.make_descriptor("lbp", radius=[1, 2, 3, 4, 5]), "mobilenet_v2"],
         lambda seed, n_jobs: gi.NetworkClassifier(random_state=seed),
         augment=True,
         fine_tune_on_gpu=True,

@@ -54,7 +54,7 @@ def predict_survey(
         else:
             described = extract(
                 image_plan(model),
-                data.paths,
+                data.paths.tolist(),
                 cache=options.cache,
                 n_jobs=options.n_jobs,
                 advance=advance,

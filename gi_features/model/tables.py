@@ -57,7 +57,7 @@ def training_table(usable: Survey, options: Options, stages: Stages) -> Training
     if data.features is not None:
         features = _chosen_columns(data, options)
         return TrainingTable(features, labels, groups, _table_plan(data, list(features)))
-    plan = fit_plan(recipe_plan(options, data), data.paths, options.n_jobs)
+    plan = fit_plan(recipe_plan(options, data), data.paths.tolist(), options.n_jobs)
     images, recipe = data.paths.tolist(), get_recipe(options.recipe)
     if recipe.augment:
         before = [step for step in plan.steps if isinstance(step, FieldOfView)]

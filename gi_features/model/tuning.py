@@ -103,7 +103,7 @@ def _bag(trainer: "_Trainer", count: int) -> tuple[Backbone, np.ndarray]:
         values[member, rows] = trainer.describe(Bagged, networks[-1], rows)
     draws = np.random.default_rng(trainer.schedule.seed).random((count, *unseen.shape))
     stand_ins = np.where(unseen, np.arange(count)[:, None], (draws * unseen).argmax(axis=1))
-    return trainer.descriptor(Bagged, networks), np.hstack(values[stand_ins, range(len(parts))])
+    return trainer.descriptor(Bagged, networks), np.hstack([*values[stand_ins, range(len(parts))]])
 
 
 class _Trainer:
@@ -162,13 +162,13 @@ class _Trainer:
     ) -> np.ndarray:
         """Describe some rows with one network."""
         plan = Plan(self._steps, {kind.name: self.descriptor(kind, [network])})
-        images = [self._rows.images[row] for row in np.flatnonzero(rows)]
+        images = [self._rows.images[row] for row in np.flatnonzero(rows).tolist()]
         described = extract(plan, images, n_jobs=self._options.n_jobs)
         described.raise_failures()
         return described.values
 
     def descriptor(self, kind: type[FineTuned], networks: list[StoredNetwork]) -> Backbone:
         """Make trained networks a descriptor."""
-        descriptor = kind(**self._backbone.get_params() | {"weights": None})
+        descriptor = kind().set_params(**self._backbone.get_params() | {"weights": None})
         descriptor.networks_ = tuple(networks)
         return descriptor

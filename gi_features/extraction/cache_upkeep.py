@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 # Nothing but what the cache itself writes is listed or deleted, whatever folder is named.
 _FOLDER = re.compile(r"(.+)-[0-9a-f]{32}")
-_FILE = re.compile(r"([0-9a-f]{32}|\.[0-9a-f]{32}\.partial)\.parquet")
+_FILE = re.compile(r"([0-9a-f]{32}|\.[0-9a-f]{32}\.partial)\.(parquet|safetensors)")
 
 
 @dataclass
@@ -33,7 +33,7 @@ def list_entries(root: Path) -> list[Entry]:
             continue
         entry = Entry(name[1], folder, [f for f in folder.iterdir() if _FILE.fullmatch(f.name)])
         for file in entry.files:
-            with contextlib.suppress(OSError, pa.ArrowException):  # unfinished, damaged or gone
+            with contextlib.suppress(OSError, pa.ArrowException):  # a checkpoint, damaged or gone
                 status = file.stat()
                 entry.n_bytes += status.st_size
                 entry.last_used = max(entry.last_used, status.st_mtime)

@@ -51,7 +51,7 @@ def fit_for_rate(
         trained = fit_table(chosen, options, stages)
         with stages("Measure speed"), TemporaryDirectory() as scratch:
             trained.save(file := Path(scratch) / "model.gi")
-            fps = frames_per_second(gi.load_model(file), paths)
+            fps = frames_per_second(gi.load_model(file, device=options.device), paths)
         if 1 / fps <= limit:
             trained.info["min_fps"] = {
                 "wanted": min_fps,

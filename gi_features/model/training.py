@@ -25,7 +25,7 @@ def train_and_save(
         trained = train(usable, options, stages)
     with stages("Save"):
         trained.save(path)
-    findings = Findings(failures=usable.failures)
+    findings = Findings(notes=[*usable.notes], failures=usable.failures)
     if rate := trained.info.get("min_fps"):
         findings.notes.append(
             f"With {', '.join(rate['descriptors'])} it labels {rate['measured']:,.0f} files a "

@@ -88,7 +88,7 @@ def _treenet() -> Recipe:
 
 
 def _lire_cnn() -> Recipe:
-    """The thesis's real-time system, with a Gabor bank and inpainting small enough to keep it so."""
+    """The thesis's real-time system, with a small Gabor bank and inpainting radius for speed."""
     gabor = gi.make_descriptor("gabor", wavelengths=[4, 8], orientations=4)
     lire = ["correlogram", "color_layout", "edge_histogram", "jcd", "cedd", "fcth", "lire_tamura"]
     return Recipe(

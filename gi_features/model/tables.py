@@ -45,7 +45,7 @@ def recipe_plan(options: Options, data: Dataset) -> Plan:
         return Plan((), {})
     plan = options.plan()
     tuned = label_to_tune(plan, options)
-    if options.min_fps and not (options.features or recipe.bags):
+    if options.min_fps and not options.features:
         cheap = [name for name in _CHEAP_DESCRIPTORS if name not in plan.descriptors]
         plan = recipe.plan([*plan.descriptors.values(), *cheap])
     return plan.subset(set(plan.descriptors) - {tuned})

@@ -50,6 +50,8 @@ def label_to_tune(plan: Plan, options: Options) -> str | None:
     wanted = options.fine_tune
     if recipe.bags and (wanted is False or len(plan.descriptors) > 1):
         raise InputError("a bagged recipe fine-tunes one backbone, and takes no other descriptors")
+    if recipe.bags and (options.select or options.min_fps):
+        raise InputError("a bagged recipe has no features to select, by score or by frame rate")
     if wanted is None:
         on_gpu = any(backbone.on_gpu for backbone in plan.backbones.values())
         wanted = bool(recipe.bags) or (recipe.fine_tune_on_gpu and on_gpu)

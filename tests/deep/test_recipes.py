@@ -87,6 +87,7 @@ def test_the_hard_vote_counts_votes_and_breaks_ties_by_probability():
         (Options(backbone="resnet18"), "need a recipe with a network"),
         (Options("bagged-cnn", fine_tune=False), "fine-tunes one backbone"),
         (Options("bagged-cnn", ["mobilenet_v2", "jcd"]), "no other descriptors"),
+        (Options("bagged-cnn-vote", select=True), "no features to select"),
         (Options("bagged-cnn", weights="absent.safetensors"), "no such weights file"),
     ],
 )

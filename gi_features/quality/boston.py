@@ -1,9 +1,9 @@
 """Tables of Boston scores, matched to recordings, segments and single frames."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ _HEADINGS = {
     "path": (*HEADINGS["path"], "video", "videofile", "videoname", "recording"),
     "label": ("boston", "bostonscore", "bbps", "bbpsscore", "score", *HEADINGS["label"]),
 }
-_WHOLE_NUMBER = re.compile(r"0*(\d{1,3})(?:[.,]0*)?", re.ASCII)
 
 
 class Rating(NamedTuple):
@@ -74,10 +73,10 @@ def _rows(source: Path) -> list[tuple[str, Labelled, str | None]]:
 
 
 def _number(text: str, allowed: range, meaning: str) -> int:
-    match = _WHOLE_NUMBER.fullmatch(text)
-    if not match or int(match[1]) not in allowed:
-        raise InputError(f"{text!r} is not {meaning}; give {allowed[0]} to {allowed[-1]}")
-    return int(match[1])
+    with suppress(ValueError):
+        if (number := float(text.replace(",", "."))) in allowed:
+            return int(number)
+    raise InputError(f"{text!r} is not {meaning}; give {allowed[0]} to {allowed[-1]}")
 
 
 class _Files:

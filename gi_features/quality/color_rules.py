@@ -31,7 +31,7 @@ def _hue_table() -> np.ndarray:
 
 
 _HUES = _hue_table()
-_DRIFTS = (_HUE_PER_LEVEL * (np.arange(256) - _CLIPPING_STARTS)).clip(0).round().astype(np.uint8)
+_DRIFTS = (_HUE_PER_LEVEL * (np.arange(256) - _CLIPPING_STARTS)).clip(0).round().astype(np.int64)
 
 
 def label_by_rules(lab: np.ndarray, inside: np.ndarray) -> np.ndarray:
@@ -53,7 +53,7 @@ def _label(
 ) -> None:
     for at in range(labels.size):
         light, a, b = lab[3 * at], lab[3 * at + 1], lab[3 * at + 2]
-        hue = np.int64(hues[a, b])
+        hue = int(hues[a, b])
         if hue == _FOREIGN or light > _BLOWN_OUT:
             labels[at] = _FOREIGN
         else:

@@ -54,5 +54,6 @@ class FieldTracker:
 def _count_changes(now: np.ndarray, before: np.ndarray, places: np.ndarray) -> int:
     changed = 0
     for at in places:
-        changed += abs(np.int64(now[at]) - np.int64(before[at])) > _CHANGED_LEVELS
+        if abs(np.int64(now[at]) - np.int64(before[at])) > _CHANGED_LEVELS:
+            changed += 1
     return changed

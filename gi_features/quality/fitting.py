@@ -84,7 +84,7 @@ def fit_quality_model(
     schedule = schedule_for(len(tiles), steps, seed, device)
     with stages("Train the network", schedule.epochs) as advance:
         graph = train_labeller(tiles, labels, schedule, advance)
-    counts = sum(np.bincount(known.reshape(-1), minlength=OUTSIDE + 1) for _, known in labelled)
+    counts = np.sum([np.bincount(known.ravel(), minlength=OUTSIDE + 1) for _, known in labelled], 0)
     unknown = float(counts[UNKNOWN] / counts[:OUTSIDE].sum())
     info |= {"frames": len(labelled), "unclassified": unknown, "steps": steps, "seed": seed}
     return QualityModel(cubes, graph, info)

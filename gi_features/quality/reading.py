@@ -61,7 +61,7 @@ def _finish(
     """Count the labels. Within the limits on L, count all samples and green ones, and sum a."""
     toned = green = redness = 0
     for at in range(labels.size):
-        light, a, b = lab[3 * at], np.int64(lab[3 * at + 1]) - 128, np.int64(lab[3 * at + 2]) - 128
+        light, a, b = lab[3 * at], int(lab[3 * at + 1]) - 128, int(lab[3 * at + 2]) - 128
         if not inside[at]:
             labels[at] = OUTSIDE
         elif light < LUMEN_BELOW:

@@ -1,9 +1,12 @@
+from ._loading import load_model as load_model
 from .descriptors.base import Descriptor as Descriptor
 from .descriptors.base import GreyDescriptor as GreyDescriptor
 from .descriptors.glcm import cooccurrence_matrices as cooccurrence_matrices
 from .descriptors.lbp import lbp_codes as lbp_codes
 from .descriptors.ltp import ltp_codes as ltp_codes
 from .errors import InputError as InputError
+from .evaluate.audit import audit_data as audit_data
+from .evaluate.near_duplicates import find_pairs as find_pairs
 from .extraction.cluster import use_cluster as use_cluster
 from .extraction.describe import describe as describe
 from .extraction.extractor import FeatureExtractor as FeatureExtractor
@@ -19,7 +22,6 @@ from .learn.selection import GAFeatureSelector as GAFeatureSelector
 from .learn.treenet import TreeNetClassifier as TreeNetClassifier
 from .learn.voting import HeterogeneousVotingClassifier as HeterogeneousVotingClassifier
 from .model.augmented import AugmentedClassifier as AugmentedClassifier
-from .model.loading import load_model as load_model
 from .model.saving import save_model as save_model
 from .preprocess.augment import Augment as Augment
 from .preprocess.color import convert_color as convert_color
@@ -27,6 +29,9 @@ from .preprocess.field_of_view import FieldOfView as FieldOfView
 from .preprocess.frame import Frame as Frame
 from .preprocess.reflections import RemoveReflections as RemoveReflections
 from .preprocess.working_size import WorkingSize as WorkingSize
+from .quality.assessment import assess_quality as assess_quality
+from .quality.fitting import fit_quality_model as fit_quality_model
+from .quality.model import QualityModel as QualityModel
 from .segment.datasets import load_masks as load_masks
 from .segment.estimator import PolypSegmenter as PolypSegmenter
 from .segment.model import Segmenter as Segmenter

@@ -15,6 +15,7 @@ from gi_features.cli.running import (
     new_app,
     run_app,
 )
+from gi_features.cli.segment import segment
 from gi_features.cli.train import train
 from gi_features.cli.view import view
 
@@ -39,6 +40,7 @@ def _common(
 for command in (extract, train, predict, evaluate, audit, cache, view):
     app.command()(command)
 app.command(cls=QualityCommand)(quality)
+app.add_typer(segment, name="segment")
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-import gi_features as gi
 from gi_features.cli import options as opt
 from gi_features.cli.running import finish, protect_inputs, start_work
 from gi_features.cli.startup import lasting_objects
@@ -66,10 +65,11 @@ def predict(
     if cache is None and len(inputs) == 1 and is_image(inputs[0]):
         folder = None  # describing one image is quicker than opening the cache
     with lasting_objects():
+        from gi_features.model.loading import load_model
         from gi_features.model.prediction import predict_to_csv
         from gi_features.model.video_outputs import VideoOptions
 
-        saved = gi.load_model(model, n_jobs=jobs, cache=folder)
+        saved = load_model(model, n_jobs=jobs, cache=folder)
     options = VideoOptions(every, smooth, findings, shortest, ignore or (), timeline, annotate)
     failures = predict_to_csv(saved, inputs, out, start_work(), options)
     for name, written in outputs.items():

@@ -27,10 +27,13 @@ def view(
     import webbrowser
 
     from gi_features.view.classification import ClassifierView
+    from gi_features.view.segmentation import SegmenterView
     from gi_features.view.server import LOOPBACK, listen, make_app
 
     start_work()
-    server = listen(make_app(ClassifierView(gi.load_model(model)), model.name), port)
+    saved = gi.load_model(model)
+    shown = SegmenterView(saved) if isinstance(saved, gi.Segmenter) else ClassifierView(saved)
+    server = listen(make_app(shown, model.name), port)
     address = f"http://{LOOPBACK}:{server.port}/"
     print(f"Viewer: {address}  (Ctrl-C stops it)", flush=True)
     if not no_browser:  # some browsers return only when they are closed

@@ -28,7 +28,7 @@ def _from_scratch(bridge: str) -> Design:
 
 
 DESIGNS = {
-    "light": Design("light", "mobilenetv3_large_100.ra_in1k", 192, 30, 8, 2e-3),
+    "light": Design("light", "mobilenetv3_large_100.ra_in1k", 192, 25, 8, 1.5e-3),
     "large": Design("light", "convnext_tiny.fb_in22k_ft_in1k", 352, learning_rate=2e-4),
     "unet": Design("unet", _RESNET_50),
     "unet++": Design("unetplusplus", _RESNET_50),

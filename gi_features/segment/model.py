@@ -13,12 +13,12 @@ from gi_features.errors import InputError
 from gi_features.extraction.sources import as_image_list, is_single_image
 from gi_features.io.atomic import atomic_path
 from gi_features.io.images import read_bytes
-from gi_features.model.archive import Archive
+from gi_features.model.archive import SEGMENTER_FORMAT, Archive
 from gi_features.model.runtime import check_plain
 from gi_features.segment.pairs import read_rgb
 from gi_features.segment.preparation import Preparation
 
-FORMAT, _VERSION = "gi_features segmenter", 1
+_VERSION = 1
 THRESHOLD = 0.5
 
 
@@ -115,7 +115,7 @@ class Segmenter:
             for m in self.members
         ]
         graphs = {str(n): np.frombuffer(graph, np.uint8) for n, graph in enumerate(others, 1)}
-        header = {"format": FORMAT, "format_version": _VERSION, "members": members}
+        header = {"format": SEGMENTER_FORMAT, "format_version": _VERSION, "members": members}
         with atomic_path(path) as temporary:
             temporary.write_bytes(Archive(header, first, {"graphs": graphs}).pack())
 
@@ -128,7 +128,7 @@ def load_segmenter(path: str | os.PathLike[str]) -> Segmenter:
     """Read a file that ``Segmenter.save`` wrote. No code from the file is run."""
     packed = read_bytes(path)
     try:
-        archive = Archive.unpack(packed, FORMAT, _VERSION)
+        archive = Archive.unpack(packed, SEGMENTER_FORMAT, _VERSION)
         members = [_read_member(archive, n) for n in range(len(archive.header["members"]))]
         if not members:
             raise InputError("it holds no network")

@@ -143,7 +143,9 @@ def test_sets_that_cannot_be_fetched(tmp_path, monkeypatch):
 def test_manifests_hold_the_published_totals():
     classes = {name: load_manifest(name).classes for name in list_manifests()}
     assert {name: (len(counts), sum(counts.values())) for name, counts in classes.items()} == {
+        "cvc-clinicdb": (2, 1_224),
         "hyperkvasir": (23, 10_662),
+        "kvasir-seg": (2, 2_000),
         "kvasir-v1": (8, 4_000),
         "kvasir-v2": (8, 8_000),
         "medico-2018": (16, 5_293),

@@ -1,5 +1,6 @@
 """How every command and pipeline starts, prints and ends."""
 
+import io
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -26,6 +27,8 @@ def new_app(help_text: str | None = None) -> typer.Typer:
 def run_app(app: typer.Typer) -> None:
     """Run an application, turning unusable input into a short message and exit status 1."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

@@ -55,9 +55,7 @@ def _default() -> Recipe:
     return Recipe(
         tissue_steps(),
         ["lesion_contrast", "tissue_covariance", *whole_scene],
-        lambda seed, n_jobs: gi.HeterogeneousVotingClassifier(
-            weights="log_loss", random_state=seed, n_jobs=n_jobs
-        ),
+        lambda seed, n_jobs: gi.HeterogeneousVotingClassifier(random_state=seed, n_jobs=n_jobs),
         thresholds="mcc",
     )
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -169,3 +170,11 @@ def test_min_fps_drops_a_descriptor_that_is_too_slow(images, tmp_path, monkeypat
     assert (outcome.status, "ask for at most 476" in outcome.output) == (1, True)
     succeed("train", *arguments, "--min-fps", 50)
     assert list(gi.load_model(tmp_path / "m.gi").plan.descriptors) == ["color_moments"]
+
+
+def test_a_name_that_the_terminal_cannot_show_is_no_error(tmp_path):
+    (tmp_path / "息肉").mkdir()
+    command = [sys.executable, "-m", "gi_features", "cache", tmp_path / "息肉"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    output = subprocess.check_output(command, cwd=Path(__file__).parents[2], env=ascii_only)
+    assert b"0 entries" in output

@@ -64,9 +64,15 @@ def main(
         batch_size=batch_size,
         learning_rate=learning_rate,
     )
-    network = {"backbone": backbone, "weights": weights, "epochs": epochs, "device": device}
     options = opt.training_options(
-        features=features, seed=seed, cache=cache, n_jobs=jobs, **network
+        features=features,
+        seed=seed,
+        cache=cache,
+        n_jobs=jobs,
+        device=device,
+        backbone=backbone,
+        weights=weights,
+        epochs=epochs,
     )
     out = out or usual_folder(data, study, options)
     metrics = run_color_study(data, out, study, options, running.start_work())

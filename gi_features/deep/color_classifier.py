@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -86,11 +87,11 @@ def _flip_and_turn(images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @torch.no_grad()
-def _check_size(body: nn.Module, backbone: str, channels: int, size: int) -> None:
+def _check_size(body: Any, backbone: str, channels: int, size: int) -> None:
     try:
         body(torch.zeros(1, channels, size, size))
     except (AssertionError, RuntimeError) as error:
-        own = body.pretrained_cfg["input_size"][-1]  # type: ignore[index]
+        own = body.pretrained_cfg["input_size"][-1]
         raise InputError(f"{backbone} cannot take a size of {size}; use {own}") from error
 
 

@@ -36,7 +36,8 @@ def compare(
     truth: np.ndarray, answers: Mapping[str, np.ndarray], groups: np.ndarray, seed: int = 0
 ) -> list[dict[str, Any]]:
     """Score each named set of answers, and test its MCC against the first one's."""
-    reference, rows = next(iter(answers.values())), []
+    reference = next(iter(answers.values()))
+    rows: list[dict[str, Any]] = []
     for name, predicted in answers.items():
         metrics = classification_metrics(
             truth, predicted, np.unique(truth), groups=groups, seed=seed
@@ -67,7 +68,8 @@ def compare_folds(
 
     ``scores`` holds the same folds for each variant: ``n_folds`` of them, or repeats of as many.
     """
-    reference, rows = np.array([fold[tested] for fold in next(iter(scores.values()))]), []
+    reference = np.array([fold[tested] for fold in next(iter(scores.values()))])
+    rows: list[dict[str, Any]] = []
     for name, folds in scores.items():
         row: dict[str, Any] = {"variant": name}
         for key in folds[0]:

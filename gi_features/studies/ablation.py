@@ -123,7 +123,7 @@ def _descriptors(options: Options, data: Dataset) -> Variants:
     if data.features is None:
         own = get_recipe(options.recipe).plan(options.features).descriptors
     else:
-        chosen = [getattr(choice, "name", choice) for choice in options.features or ()]
+        chosen = [str(getattr(choice, "name", choice)) for choice in options.features or ()]
         own = {label: label for label in chosen or descriptor_labels(data.features)}
     yield "all together", options
     if len(own) > 1:

@@ -28,7 +28,7 @@ _USUAL_DESCRIPTORS: dict[str, dict[str, Any]] = {
     "color_moments": {},
     "lbp": {"radius": [1, 2, 4]},
     "local_color_contrast": {},
-    "glcm": {"distances": [1, 4], "average": True},
+    "glcm": {"distances": 2, "angles": [0, 90], "average": True},
 }
 
 

@@ -63,7 +63,8 @@ class SegmentationMode(Mode):
                 for p in parts
             ]
         )
-        paths, failures = [path for one in datasets for path in one.paths], []
+        paths = [path for one in datasets for path in one.paths]
+        failures: list[str] = []
         with stages("Check masks"):
             jobs = (partial(self._mask_key, path, failures) for path in paths)
             keys = dict(zip(paths, run_jobs(jobs, self.options.n_jobs), strict=True))

@@ -49,6 +49,8 @@ def run_color_study(
     study, stages = study or ColorStudy(), stages or Stages()
     if study.mode not in _MODES:
         raise InputError(f"there is no mode {study.mode!r}; choose from {', '.join(_MODES)}")
+    if isinstance(data, str | os.PathLike) or not data:
+        raise InputError(f"data must be a list of one or more data sets, not {data!r}")
     sources = list({Path(source).resolve(): Path(source) for source in data}.values())
     with (options or Options()).with_cache() as options:
         mode: Mode = pkgutil.resolve_name(f"{__package__}.{_MODES[study.mode]}")(study, options)

@@ -1,21 +1,24 @@
 """The one place where Numba's settings are chosen."""
 
 import contextlib
+import gc
 import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
+
+_SHARED = {"error_model": "numpy"}
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function: serial, without the GIL, cached on disk, no fast-math.
 
-    Use it as ``@kernel``, or as ``@kernel(inline="always")`` with further ``numba.njit`` options.
+    Use it as ``@kernel``, or as ``@kernel(fastmath=...)`` with further ``numba.njit`` options.
     A helper from another file must be imported by name, so that edits to it are noticed.
     """
     if function is None:
@@ -25,18 +28,42 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     if helper_files := _helper_files(function):
         digest = hashlib.sha256(b"".join(map(_file_digest, sorted(helper_files))))
         function.__qualname__ += f"_{digest.hexdigest()[:8]}"
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_SHARED, **options)(function)
     if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
         compiled.source_files = helper_files | {inspect.getfile(function)}
+        compiled.compile = _without_collection()(compiled.compile)
         with contextlib.suppress(RuntimeError):  # no writable folder: run uncached
             compiled.enable_caching()
     return compiled
 
 
+def helper(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Mark a function that only kernels call; it compiles sooner than a kernel would."""
+    if function is None:
+        return partial(helper, **options)
+    files = _helper_files(function) | {inspect.getfile(function)}
+    vars(function)["source_files"] = files
+    return register_jitable(**_SHARED, **options)(function)
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pause the garbage collector, which would take a tenth of the compiler's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _helper_files(function: Callable[..., Any]) -> set[str]:
-    """Find the other files whose kernels the function's module can reach."""
-    helpers = filter(is_jitted, function.__globals__.values())
-    files = {file for helper in helpers for file in getattr(helper, "source_files", ())}
+    """Find the other files whose kernels and helpers the function's module can reach."""
+    helpers = [
+        one for one in function.__globals__.values() if is_jitted(one) or inspect.isfunction(one)
+    ]
+    files = {file for one in helpers for file in getattr(one, "source_files", ())}
     return files - {inspect.getfile(function)}
 
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from gi_features._jit import kernel
+from gi_features.descriptors._binomial import blur, double
 from gi_features.descriptors._counting import inside_flags
 from gi_features.preprocess.frame import Frame
 
@@ -36,45 +36,30 @@ class Level(NamedTuple):
 def log_pyramid(frame: Frame) -> list[Level]:
     """Return a level for each of ``CELL_SIZES``; call it through ``frame.shared``."""
     height, width = frame.shape
-    sums = [np.zeros((4, (height + 1) // 2, (width + 1) // 2), np.float32)]
-    _add_logs(frame.rgb, inside_flags(frame), _LOGS, sums[0])
+    sums = [np.empty((4, (height + 1) // 2, (width + 1) // 2), np.float32)]
+    row = np.zeros((4, 2 * sums[0].shape[2]), np.float32)
+    _add_logs(frame.rgb, inside_flags(frame), _LOGS, row, sums[0])
     for _ in CELL_SIZES:
-        sums.append(halve(sums[-1]))
-    top = sums.pop()
-    totals = top.sum(axis=(1, 2), keepdims=True)
-    _normalise(top, np.full(top[:3].shape, totals[:3] / totals[3], np.float32))
-    levels, coarser = [], top[:3]
+        sums.append(blur(sums[-1], step=2))
+    levels: list[Level] = []
     for level in reversed(sums):
-        bands = double(coarser, level.shape[1:])
-        _normalise(level, bands)
-        coarser = level[:3]
-        levels.append(Level(level[3], coarser, bands))
-    return levels[::-1]
-
-
-def halve(planes: np.ndarray) -> np.ndarray:
-    """Blur each of a stack of planes with (1, 4, 6, 4, 1) / 16 and keep the even cells."""
-    count, height, width = planes.shape
-    halved = np.empty((count, (height + 1) // 2, (width + 1) // 2), np.float32)
-    for index in range(count):
-        cv2.pyrDown(planes[index], halved[index])
-    return halved
-
-
-def double(planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Interpolate a stack of planes back to the shape that was halved."""
-    count, height, width = planes.shape
-    doubled = np.empty((count, 2 * height, 2 * width), np.float32)
-    for index in range(count):
-        cv2.pyrUp(planes[index], doubled[index])
-    return np.ascontiguousarray(doubled[:, : shape[0], : shape[1]])
+        bands = np.empty((3, *level.shape[1:]), np.float32)
+        if levels:
+            double(levels[-1].tones, bands)
+        else:
+            totals = np.add.reduce(level, (1, 2), keepdims=True)
+            bands[:] = totals[:3] / totals[3]
+        _normalise(level.reshape(4, -1), bands.reshape(3, -1))
+        levels.append(Level(level[3], level[:3], bands))
+    return levels[:0:-1]
 
 
 @kernel
-def _add_logs(rgb: np.ndarray, inside: np.ndarray, logs: np.ndarray, sums: np.ndarray) -> None:
-    """Add a quarter of each inside pixel's planes, and of 1, to its 2x2 cell."""
+def _add_logs(
+    rgb: np.ndarray, inside: np.ndarray, logs: np.ndarray, row: np.ndarray, sums: np.ndarray
+) -> None:
+    """Sum a quarter of each inside pixel's planes, and of 1, over its 2x2 cell."""
     height, width = inside.shape
-    row = np.zeros((4, 2 * sums.shape[2]), np.float32)
     for y in range(height):
         for x in range(width):
             share = np.float32(0.25) if inside[y, x] else np.float32(0)
@@ -83,20 +68,18 @@ def _add_logs(rgb: np.ndarray, inside: np.ndarray, logs: np.ndarray, sums: np.nd
             row[1, x] = share * (red - green)
             row[2, x] = share * (green - blue)
             row[3, x] = share
-        for plane in range(4):
-            source, target = row[plane], sums[plane, y // 2]
-            for x in range(len(target)):
-                target[x] += source[2 * x] + source[2 * x + 1]
+        for plane in range(len(sums)):
+            for x in range(sums.shape[2]):
+                pair = row[plane, np.uint64(2 * x)] + row[plane, np.uint64(2 * x + 1)]
+                sums[plane, y // 2, x] = pair + sums[plane, y // 2, x] if y & 1 else pair
 
 
 @kernel
 def _normalise(sums: np.ndarray, surround: np.ndarray) -> None:
     """In place, turn the sums into tones and the surround into bands."""
-    coverage = sums[3].ravel()
-    for plane in range(3):
-        tones, bands = sums[plane].ravel(), surround[plane].ravel()
-        for cell in range(len(coverage)):
-            around, mean = bands[cell], tones[cell] / coverage[cell]
-            tone = mean if coverage[cell] > 0 else around
-            tones[cell] = tone
-            bands[cell] = tone - around
+    for plane in range(len(surround)):
+        for cell in range(sums.shape[1]):
+            around, mean = surround[plane, cell], sums[plane, cell] / sums[3, cell]
+            tone = mean if sums[3, cell] > 0 else around
+            sums[plane, cell] = tone
+            surround[plane, cell] = tone - around

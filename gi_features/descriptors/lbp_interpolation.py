@@ -13,7 +13,7 @@ their cells, so the kernels interpolate all four positions of each cell at once.
 import numpy as np
 from numpy import add, bitwise_or, int16, int32, multiply, right_shift, subtract
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 
 POSITION_UNITS = 100_000  # per pixel, as scikit-image rounds offsets to five decimals
 SAMPLE_UNITS = 64  # per grey level
@@ -35,18 +35,18 @@ def cell_weights(down: int, right: int) -> np.ndarray:
 
 
 # Numba widens the result of every operator to 64 bits, but not that of a ufunc.
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _sum_and_difference(a: int16, b: int16) -> tuple[int16, int16]:
     return add(a, b), subtract(a, b)
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def high_product(value: int16, weight: int16) -> int16:
     """Return the high half of a product: ``value * weight / 2**16``, rounded down."""
     return int16(multiply(int32(value), int32(weight)) >> 16)
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _mirror(mean: int16, u: int16, v: int16, uv: int16) -> tuple[int16, ...]:
     """Add up a sample's terms: as given, mirrored left to right, top to bottom, and both."""
     with_twist, against_twist = _sum_and_difference(mean, uv)
@@ -56,7 +56,7 @@ def _mirror(mean: int16, u: int16, v: int16, uv: int16) -> tuple[int16, ...]:
     return top_left, top_right, bottom_left, bottom_right
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _mirrored_samples(
     upper: np.ndarray, lower: np.ndarray, x: int, weights: tuple[int16, ...]
 ) -> tuple[tuple[int16, ...], tuple[int16, ...]]:
@@ -86,20 +86,20 @@ def _mirrored_samples(
     return coarse, exact
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _locate(coarse: int16, exact: int16) -> tuple[int16, int16]:
     """Return a quarter within 0.16 grey levels of a sample, and the rest in units of 5e-6."""
     quarters = right_shift(coarse, int16(5))
     return quarters, subtract(exact, multiply(quarters, _QUARTER))
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _floor(coarse: int16, exact: int16) -> int16:
     quarters, rest = _locate(coarse, exact)
     return right_shift(subtract(quarters, int16(rest < 0)), int16(2))
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _sixty_fourths(coarse: int16, exact: int16) -> int16:
     quarters, rest = _locate(coarse, exact)
     steps = right_shift(
@@ -109,7 +109,7 @@ def _sixty_fourths(coarse: int16, exact: int16) -> int16:
     return int16(16 * quarters + 2 * steps + min(max(excess, int16(-1)), int16(1)))
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _in_registers(w: np.ndarray) -> tuple[int16, ...]:
     """Read the weights once, so that a loop need not fear that its stores change them."""
     return w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 
 METHODS = ("default", "ror", "uniform", "nri_uniform")
 MAX_POINTS = 64
@@ -112,7 +112,7 @@ def _tally(labels: np.ndarray, inside: np.ndarray, tallies: np.ndarray) -> None:
         tallies[0, labels[x]] += inside[x]
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _ones(byte: np.uint8) -> np.uint8:
     pairs = np.uint8(byte - ((byte >> 1) & 0x55))
     nibbles = np.uint8((pairs & 0x33) + ((pairs >> 2) & 0x33))

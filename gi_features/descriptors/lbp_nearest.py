@@ -8,17 +8,17 @@ a sample has the sign of ``corner + sides * 29289 / 70711``. No fraction with a 
 import numpy as np
 from numpy import add, int16, subtract, uint8
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 from gi_features.descriptors.lbp_interpolation import high_product
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _diagonal(corner: uint8, one_side: int16, other_side: int16, centre: uint8) -> bool:
     pull = high_product(add(one_side, other_side), int16(27146))
     return add(int16(corner), pull) >= int16(centre)
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _bit(is_set: bool, place: int) -> uint8:
     return np.multiply(uint8(is_set), uint8(1 << place))
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-import cv2
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
+from gi_features.descriptors._binomial import blur
 from gi_features.descriptors._log_pyramid import CELL_SIZES, PLANES, log_pyramid
 from gi_features.descriptors.base import Descriptor
 from gi_features.preprocess.frame import Frame
@@ -15,8 +15,7 @@ from gi_features.preprocess.frame import Frame
 _BINS = 513  # odd, so that 0 is the middle of a bin
 _CHUNK = 512
 # The largest signed root that each kind of histogram resolves.
-_TONE_LIMIT, _CONTRAST_LIMIT, _SALIENCE_LIMIT = 2.6, 1.5, 4.0
-_CLUTTER_WINDOW = np.array([1, 8, 28, 56, 70, 56, 28, 8, 1], np.float32) / 256
+_LIMITS = np.array([2.6, *(1.5, 4.0) * len(CELL_SIZES)])  # tone, then contrast and salience
 _CLUTTER_FLOOR = np.float32(1e-4)
 
 
@@ -67,35 +66,26 @@ class LesionContrast(Descriptor):
     def compute(self, frame: Frame) -> np.ndarray:
         """Return the percentiles of every response."""
         levels = frame.shared(log_pyramid)
-        shares = self._ranks() / 100
         coverage, tones, _ = levels[1]
-        values = [_root_percentiles(tones, np.ones_like(coverage), coverage, _TONE_LIMIT, shares)]
+        responses = [(tones, np.ones(coverage.shape, np.float32), coverage)]
         for coverage, tones, bands in levels:
-            clutter = cv2.sepFilter2D(np.square(bands[0]), -1, _CLUTTER_WINDOW, _CLUTTER_WINDOW)
+            clutter = blur(blur(bands[:1] * bands[:1]))
             calm = 1 / np.sqrt(clutter + _CLUTTER_FLOOR)
-            values += [
-                _root_percentiles(bands, np.exp(tones[0]), coverage, _CONTRAST_LIMIT, shares),
-                _root_percentiles(bands, calm, coverage, _SALIENCE_LIMIT, shares),
-            ]
-        return np.concatenate(values, axis=None)
+            responses += [(bands, np.exp(tones[0]), coverage), (bands, calm, coverage)]
+        shares = np.array([rank / 100 for rank in self._ranks()])
+        values = np.empty((len(responses), 4, len(shares)))
+        bins, counts = np.empty((4, _CHUNK), np.uint16), np.empty((4, _BINS))
+        for (planes, gain, coverage), limit, out in zip(responses, _LIMITS, values, strict=True):
+            counts.fill(0)
+            _count_roots(planes.reshape(3, -1), gain.ravel(), coverage.ravel(), limit, bins, counts)
+            _read_percentiles(counts, shares, limit, out)
+        return values.ravel()
 
-    def _ranks(self) -> np.ndarray:
-        return np.array(sorted(set(np.ravel(self.percentiles).tolist())), np.float64)
-
-
-def _root_percentiles(
-    planes: np.ndarray, gain: np.ndarray, coverage: np.ndarray, limit: float, shares: np.ndarray
-) -> np.ndarray:
-    """Return 4 x len(shares) percentiles of the signed root of ``gain`` times each plane."""
-    counts = np.zeros((4, _BINS))
-    bins_per_unit = _BINS / (2 * limit)
-    _count_roots(
-        planes.reshape(3, -1), gain.ravel(), coverage.ravel(), np.float32(bins_per_unit), counts
-    )
-    return _read_positions(counts, shares) / bins_per_unit - limit
+    def _ranks(self) -> list[float]:
+        return sorted(set(np.array(self.percentiles, float).ravel().tolist()))
 
 
-@kernel
+@helper
 def _root_bin(value: np.float32, bins_per_unit: np.float32) -> np.int32:
     offset = min(np.sqrt(abs(value)) * bins_per_unit, np.float32(_BINS // 2))
     return np.int32(np.float32(_BINS / 2) + (offset if value > 0 else -offset))
@@ -106,40 +96,45 @@ def _count_roots(
     planes: np.ndarray,
     gain: np.ndarray,
     coverage: np.ndarray,
-    bins_per_unit: np.float32,
+    limit: float,
+    bins: np.ndarray,
     counts: np.ndarray,
 ) -> None:
+    """Add the signed roots of ``gain`` times each plane, and times blood, to four histograms."""
+    bins_per_unit = np.float32(_BINS / (2 * limit))
     # Finding the bins vectorises and counting them does not, so they take turns on short runs.
-    bins = np.empty((4, _CHUNK), np.uint16)
     for start in range(0, len(gain), _CHUNK):
-        light, red, yellow = planes[0, start:], planes[1, start:], planes[2, start:]
-        gains, weights = gain[start : start + _CHUNK], coverage[start:]
-        for cell in range(len(gains)):
-            redness, yellowness = red[cell] * gains[cell], yellow[cell] * gains[cell]
-            bins[0, cell] = _root_bin(light[cell] * gains[cell], bins_per_unit)
+        length = min(_CHUNK, len(gain) - start)
+        for cell in range(length):
+            at = np.uint64(start + cell)
+            redness, yellowness = planes[1, at] * gain[at], planes[2, at] * gain[at]
+            bins[0, cell] = _root_bin(planes[0, at] * gain[at], bins_per_unit)
             bins[1, cell] = _root_bin(redness, bins_per_unit)
             bins[2, cell] = _root_bin(yellowness, bins_per_unit)
             bins[3, cell] = _root_bin(redness - yellowness - yellowness, bins_per_unit)
-        for cell in range(len(gains)):
-            weight = weights[cell]
+        for cell in range(length):
+            weight = coverage[np.uint64(start + cell)]
             if weight > 0:
                 for plane in range(4):
                     counts[plane, bins[plane, cell]] += weight
 
 
 @kernel
-def _read_positions(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Find where, in bins, each histogram reaches each of the ascending shares of its total."""
-    for index in range(1, _BINS):
-        for plane in range(4):
-            counts[plane, index] += counts[plane, index - 1]
-    positions = np.empty((4, len(shares)))
-    for plane in range(4):
-        running, index = counts[plane], 0
+def _read_percentiles(
+    counts: np.ndarray, shares: np.ndarray, limit: float, values: np.ndarray
+) -> None:
+    """Find where each histogram reaches each of the ascending shares of its total."""
+    a = b = c = d = 0.0
+    for index in range(_BINS):
+        a, b = a + counts[0, index], b + counts[1, index]
+        c, d = c + counts[2, index], d + counts[3, index]
+        counts[0, index], counts[1, index], counts[2, index], counts[3, index] = a, b, c, d
+    for plane in range(len(counts)):
+        index = 0
         for rank in range(len(shares)):
-            wanted = shares[rank] * running[_BINS - 1]
-            while running[index] < wanted or running[index] == 0:
+            wanted = shares[rank] * counts[plane, _BINS - 1]
+            while counts[plane, index] < wanted or counts[plane, index] == 0:
                 index += 1
-            below = running[index - 1] if index else 0.0
-            positions[plane, rank] = index + (wanted - below) / (running[index] - below)
-    return positions
+            below = counts[plane, index - 1] if index else 0.0
+            position = index + (wanted - below) / (counts[plane, index] - below)
+            values[plane, rank] = position / (_BINS / (2 * limit)) - limit

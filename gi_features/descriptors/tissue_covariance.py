@@ -1,5 +1,6 @@
 """How colour, contrast and shape vary together across the tissue and in its reddest parts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -8,7 +9,9 @@ import cv2
 import numpy as np
 
 from gi_features._jit import kernel
-from gi_features.descriptors._log_pyramid import Level, double, halve, log_pyramid
+from gi_features.descriptors._binomial import blur, double
+from gi_features.descriptors._log_pyramid import Level, log_pyramid
+from gi_features.descriptors._matrix_logarithm import log_covariance
 from gi_features.descriptors.base import Descriptor
 from gi_features.preprocess.frame import Frame
 
@@ -38,7 +41,7 @@ UNITS = {
 _UNITS = np.array(list(UNITS.values()))
 _UPPER = np.triu_indices(len(UNITS))
 _VARIANCE_FLOOR = 0.1
-_BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
+_sum = np.add.reduce
 _CHUNK = 224  # all measures of this many cells fit the first-level cache
 
 
@@ -90,82 +93,86 @@ class TissueCovariance(Descriptor):
         levels = frame.shared(log_pyramid)
         measures = _measures(levels).reshape(len(UNITS), -1)
         regions = self._regions()
-        means = np.zeros((len(regions), len(UNITS)))
-        covariances = np.zeros((len(regions), len(UNITS), len(UNITS)))
-        for index, weights in enumerate(_region_weights(levels, regions)):
-            _add_moments(measures, weights, np.sqrt(weights), means[index], covariances[index])
-        variances, axes = np.linalg.eigh(covariances / np.outer(_UNITS, _UNITS), UPLO="L")
-        logarithms = (axes * np.log(variances + _VARIANCE_FLOOR)[:, None]) @ axes.swapaxes(1, 2)
-        return np.hstack([means / _UNITS, logarithms[:, *_UPPER]]).ravel()
+        values = np.zeros((len(regions), len(UNITS) + len(_UPPER[0])))
+        centred = np.empty((len(UNITS), _CHUNK), np.float32)
+        for weights, row in zip(_region_weights(levels, regions), values, strict=True):
+            covariance = np.zeros((len(UNITS), len(UNITS)))
+            _add_moments(measures, _UNITS, weights, np.sqrt(weights), centred, row, covariance)
+            log_covariance(covariance, _VARIANCE_FLOOR, row[len(UNITS) :])
+        return values.ravel()
 
     def _regions(self) -> list[str]:
-        return list(dict.fromkeys(np.ravel(np.array(self.regions, str)).tolist()))
+        return list(dict.fromkeys(map(str, np.array(self.regions, object).ravel().tolist())))
 
 
 def _measures(levels: list[Level]) -> np.ndarray:
     """Stack the measures of ``UNITS`` on the grid of 4-pixel cells."""
     fine, grid, coarse = levels[:3]
+    measures = np.empty((len(UNITS), *grid.coverage.shape), np.float32)
+    measures[:3] = grid.tones
+    _radius(grid.coverage, measures[3])
+    blur(_texture(fine), measures[4:10], step=2)
     texture = _texture(grid)
-    for energy in texture[:3]:
-        cv2.sepFilter2D(energy, -1, _BINOMIAL, _BINOMIAL, energy)
-    return np.concatenate(
-        [
-            grid.tones,
-            _radius(grid.coverage)[None],
-            halve(_texture(fine)),
-            texture,
-            grid.bands,
-            double(np.concatenate([_texture(coarse), coarse.bands]), grid.coverage.shape),
-        ]
-    )
+    blur(texture[:3], measures[10:13])
+    measures[13:16], measures[16:19] = texture[3:], grid.bands
+    double(_texture(coarse), measures[19:25])
+    double(coarse.bands, measures[25:])
+    return measures
 
 
 def _texture(level: Level) -> np.ndarray:
     texture = np.empty((len(_TEXTURE_UNITS), *level.coverage.shape), np.float32)
-    np.sqrt(np.abs(level.bands, out=texture[:3]), out=texture[:3])
-    _shape_measures(cv2.copyMakeBorder(level.tones[0], 1, 1, 1, 1, cv2.BORDER_REPLICATE), texture)
+    padded = cv2.copyMakeBorder(level.tones[0], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    _fill_texture(padded, level.bands, texture)
     return texture
 
 
-def _radius(coverage: np.ndarray) -> np.ndarray:
+def _radius(coverage: np.ndarray, out: np.ndarray) -> None:
     squares, mean_square = [], 1e-6
-    for mass in (coverage.sum(axis=1), coverage.sum(axis=0)):
-        mass /= mass.sum()
+    for mass in (_sum(coverage, 1), _sum(coverage, 0)):
+        mass /= _sum(mass)
         places = np.arange(len(mass), dtype=np.float32)
-        squares.append(np.square(places - mass @ places))
-        mean_square += mass @ squares[-1]
-    return np.sqrt(np.add.outer(*squares) / mean_square)
+        places -= _sum(mass * places)
+        squares.append(places * places)
+        mean_square += _sum(mass * squares[-1])
+    np.sqrt(squares[0][:, None] / mean_square + squares[1] / mean_square, out)
 
 
 def _region_weights(levels: list[Level], regions: list[str]) -> list[np.ndarray]:
     """Weigh the cells for each region; the weights are flat and sum to 1."""
     _, (coverage, tones, bands), coarse, coarsest = levels
-    lit = coverage * np.exp(2 * tones[0])
-    lit /= lit.sum()
+    lit = (coverage * np.exp(tones[0] + tones[0])).ravel()
+    lit /= _sum(lit)
     weights = []
     for region in regions:
         if region == "all":
-            weights.append(lit.ravel())
+            weights.append(lit)
         elif region == "red":
             weights.append(_favour(lit, tones[1] - tones[2], 1.2))
         else:
-            wide = coarse.bands[1:2] + double(coarsest.bands[1:2], coarse.coverage.shape)
-            weights.append(_favour(lit, bands[1] + double(wide, lit.shape)[0], 1.0))
+            red = coarsest.bands[1:2]
+            for finer in (coarse.bands[1:2], bands[1:2]):
+                red = finer + double(red, np.empty(finer.shape, np.float32))
+            weights.append(_favour(lit, red, 1.0))
     return weights
 
 
 def _favour(weights: np.ndarray, score: np.ndarray, strength: float) -> np.ndarray:
-    score = score - (weights * score).sum()
-    spread = np.sqrt((weights * score * score).sum() + 1e-6)
-    favoured = weights * np.exp(np.clip(score * (strength / spread), -30, 5))
-    return (favoured / favoured.sum()).ravel()
+    score = score.ravel()
+    score -= _sum(weights * score)
+    score *= strength / math.sqrt(_sum(weights * score * score) + 1e-6)
+    favoured = weights * np.exp(np.minimum(np.maximum(score, -30), 5))
+    return favoured / _sum(favoured)
 
 
 @kernel
-def _shape_measures(padded: np.ndarray, texture: np.ndarray) -> None:
-    """Write slope, ridge and bend into the last three planes of ``texture``."""
+def _fill_texture(padded: np.ndarray, bands: np.ndarray, texture: np.ndarray) -> None:
+    """Write the three energies, then slope, ridge and bend."""
     two, eighth = np.float32(2), np.float32(0.125)
     for y in range(texture.shape[1]):
+        for plane in range(len(bands)):
+            for x in range(texture.shape[2]):
+                texture[plane, y, x] = math.sqrt(abs(bands[plane, y, x]))
         above, row, below = padded[y], padded[y + 1], padded[y + 2]
         slope, ridge, bend = texture[3, y], texture[4, y], texture[5, y]
         for x in range(len(slope)):
@@ -177,9 +184,9 @@ def _shape_measures(padded: np.ndarray, texture: np.ndarray) -> None:
             steepness = dx * dx + dy * dy
             curve = stretch * (dx * dx - dy * dy) + two * shear * dx * dy
             curve /= steepness + np.float32(1e-6)
-            slope[x] = np.sqrt(np.sqrt(steepness))
-            ridge[x] = np.sqrt(np.sqrt(stretch * stretch + shear * shear))
-            bend[x] = np.copysign(np.sqrt(abs(curve)), curve)
+            slope[x] = math.sqrt(math.sqrt(steepness))
+            ridge[x] = math.sqrt(math.sqrt(stretch * stretch + shear * shear))
+            bend[x] = math.copysign(math.sqrt(abs(curve)), curve)
 
 
 # Reordering the sums lets them vectorise; no tie or floor depends on them. BLAS is no faster at
@@ -187,27 +194,28 @@ def _shape_measures(padded: np.ndarray, texture: np.ndarray) -> None:
 @kernel(fastmath={"reassoc", "contract"})
 def _add_moments(
     measures: np.ndarray,
+    units: np.ndarray,
     weights: np.ndarray,
     roots: np.ndarray,
+    centred: np.ndarray,
     means: np.ndarray,
     covariance: np.ndarray,
 ) -> None:
-    """Add up the weighted means and the covariance's lower triangle, in blocks of 4x2."""
+    """Add up the weighted means and the covariance's lower triangle, both in ``units``."""
     count, cells = measures.shape
     for row in range(count):
         for start in range(0, cells, 16 * _CHUNK):
-            values, shares = measures[row, start : start + 16 * _CHUNK], weights[start:]
             total = np.float32(0)
-            for cell in range(len(values)):
-                total += values[cell] * shares[cell]
-            means[row] += total
-    centred = np.empty((count, _CHUNK), np.float32)
+            for cell in range(min(16 * _CHUNK, cells - start)):
+                total += measures[row, np.uint64(start + cell)] * weights[np.uint64(start + cell)]
+            means[row] += total / units[row]
     for start in range(0, cells, _CHUNK):
-        length, shares = min(_CHUNK, cells - start), roots[start:]
+        length = min(_CHUNK, cells - start)
         for row in range(count):
-            values, mean = measures[row, start:], np.float32(means[row])
+            mean, gain = np.float32(means[row] * units[row]), np.float32(1 / units[row])
             for cell in range(length):
-                centred[row, cell] = (values[cell] - mean) * shares[cell]
+                at = np.uint64(start + cell)
+                centred[row, cell] = (measures[row, at] - mean) * (gain * roots[at])
         for row in range(0, count, 4):
             for column in range(0, row + 4, 2):
                 a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
@@ -217,6 +225,7 @@ def _add_moments(
                     r2, r3 = centred[row + 2, cell], centred[row + 3, cell]
                     a0, a1, a2, a3 = a0 + a * r0, a1 + a * r1, a2 + a * r2, a3 + a * r3
                     b0, b1, b2, b3 = b0 + b * r0, b1 + b * r1, b2 + b * r2, b3 + b * r3
-                for offset, (left, right) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
-                    covariance[row + offset, column] += left
-                    covariance[row + offset, column + 1] += right
+                lefts, rights = (a0, a1, a2, a3), (b0, b1, b2, b3)
+                for offset in range(4):
+                    covariance[row + offset, column] += lefts[offset]
+                    covariance[row + offset, column + 1] += rights[offset]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import xxhash
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 from gi_features.descriptors.base import Descriptor
 from gi_features.preprocess.frame import Frame
 
@@ -192,7 +192,7 @@ def _find_peaks(
     return count
 
 
-@kernel
+@helper
 def _summit(before: float, value: float, after: float) -> float:
     """Give the offset of the top of the parabola through three values."""
     return (after - before) / (4 * value - 2 * before - 2 * after + 1e-20)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 from gi_features.preprocess.insets import Box
 
 _CELL = 4  # columns whose stroke edges are counted together
@@ -148,7 +148,7 @@ def _pick_lines(
     return found
 
 
-@kernel
+@helper
 def _busiest_band(
     edges: np.ndarray, left: int, right: int, first: int, stop: int, per_row: np.ndarray
 ) -> tuple[int, int]:
@@ -169,7 +169,7 @@ def _busiest_band(
     return top, bottom
 
 
-@kernel
+@helper
 def _rows_with_edges(edges: np.ndarray, cell: int, top: int, bottom: int) -> int:
     count = 0
     for row in range(top, bottom):
@@ -177,7 +177,7 @@ def _rows_with_edges(edges: np.ndarray, cell: int, top: int, bottom: int) -> int
     return count
 
 
-@kernel
+@helper
 def _roughness(green: np.ndarray, row: int, left: int, right: int) -> int:
     total = 0
     for x in range(_CELL * left, _CELL * right - 2):

@@ -78,14 +78,16 @@ def _resize(
 ) -> np.ndarray:
     """Resize the rectangle of shape ``old`` whose top left is ``corner``."""
     channels = pixels.shape[2:]
-    # Mixing whole rows vectorises, so columns are mixed as the rows of the transpose.
-    for axis, (top, left), width in ((0, corner, old[1]), (1, (0, 0), new[0])):
-        mixed = np.empty((new[axis], width, *channels), np.uint8)
-        rows, start = pixels[top:].reshape(len(pixels) - top, -1), left * math.prod(channels)
-        firsts, weights = _taps(old[axis], new[axis])
-        _mix_rows(rows, start, firsts, weights, rounding, mixed.reshape(len(mixed), -1))
-        pixels = cv2.transpose(mixed)
-    return pixels
+    depth, (top, left) = math.prod(channels), corner
+    rows, start = pixels.reshape(len(pixels), -1)[top:], left * depth
+    # Mixing whole rows vectorises, so columns are mixed as the rows of the transpose. Bytes
+    # transpose faster than pixels do, and the second turn puts the channels together again.
+    short = np.empty((new[0], old[1] * depth), np.uint8)
+    _mix_rows(rows, start, *_taps(old[0], new[0]), rounding, short)
+    columns = cv2.transpose(short).reshape(old[1], -1)
+    narrow = np.empty((new[1], depth * new[0]), np.uint8)
+    _mix_rows(columns, 0, *_taps(old[1], new[1]), rounding, narrow)
+    return cv2.transpose(narrow.reshape(-1, new[0])).reshape(*new, *channels)
 
 
 def _resize_thin(

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 from gi_features.descriptors.lire.cells import edge_responses
 from gi_features.descriptors.lire.colour_texture import Blocks, ColourTexture, class_bounds
 
@@ -95,12 +95,12 @@ def _classify(
                     classes[row, column, edge + 1] = passes
 
 
-@kernel
+@helper
 def _quadrant_sum(cells: np.ndarray, y: int, x: int) -> int:
     return cells[y, x] + cells[y, x + 1] + cells[y + 1, x] + cells[y + 1, x + 1]
 
 
-@kernel
+@helper
 def _is_near_tie(responses: tuple) -> bool:
     largest = max(responses)
     near = abs(largest - _LEAST_EDGE) < _DOUBT
@@ -110,7 +110,7 @@ def _is_near_tie(responses: tuple) -> bool:
     return near
 
 
-@kernel
+@helper
 def _rounded_responses(luma: np.ndarray, top: int, left: int, height: int, width: int) -> tuple:
     """Average the quadrants term by term as LIRE does, since its rounding settles a tie."""
     a = b = c = d = 0.0

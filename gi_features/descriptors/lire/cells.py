@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 
 _ROOT_2 = math.sqrt(2)
 
@@ -72,7 +72,7 @@ def _sum_cells(
                 sums[row, column, channel] = running[right] - running[left]
 
 
-@kernel
+@helper
 def edge_responses(a: float, b: float, c: float, d: float) -> tuple:
     """Return the vertical, horizontal, 45°, 135° and non-directional response of [[a, b], [c, d]].
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 from gi_features.descriptors.lire.cells import cuts
 from gi_features.descriptors.lire.colour_texture import Blocks, ColourTexture, class_bounds
 
@@ -92,13 +92,13 @@ def _classify(
                 )
 
 
-@kernel
+@helper
 def _wrapped_square(detail: float) -> float:
     wrapped = float(np.int8(int(abs(detail))))
     return wrapped * wrapped
 
 
-@kernel
+@helper
 def _highness(squares: float, full: float) -> float:
     if squares <= 4 * 20 * 20:
         return 0.0

@@ -7,7 +7,7 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 from gi_features.descriptors.lire.arctangent import arctangent
 from gi_features.descriptors.lire.base import LireDescriptor, mask_bytes
 from gi_features.descriptors.lire.planes import linear_grey
@@ -116,7 +116,7 @@ def _scan(
                 _vote(positions[edge], x, rows[edge], width, height, votes)
 
 
-@kernel(forceinline=True)
+@helper(forceinline=True)
 def _vote(position: float, x: int, y: int, width: int, height: int, votes: np.ndarray) -> None:
     whole = int(position)
     share = position - whole if position > whole else 1.0
@@ -132,7 +132,7 @@ def _vote(position: float, x: int, y: int, width: int, height: int, votes: np.nd
         votes[np.uint64(region), second] += 1 - share
 
 
-@kernel
+@helper
 def _sobel(columns: np.ndarray, x: int, y: int) -> tuple:
     """Return left minus right, and above minus below, as float32, in which their squares are exact.
 
@@ -149,12 +149,12 @@ def _sobel(columns: np.ndarray, x: int, y: int) -> tuple:
     return np.float32(across), np.float32(down)
 
 
-@kernel
+@helper
 def _difference(first: int, second: int) -> int:
     return np.subtract(np.int32(first), np.int32(second))
 
 
-@kernel
+@helper
 def _fill_gradients(columns: np.ndarray, x: int, gradients: np.ndarray) -> None:
     """Write 4 times the squared magnitude, plus the gradient's direction in eighths of a turn."""
     for y in range(1, gradients.size - 1):
@@ -168,7 +168,7 @@ def _fill_gradients(columns: np.ndarray, x: int, gradients: np.ndarray) -> None:
         gradients[np.uint64(y)] = np.int32(np.float32(4) * (xx + yy) + direction)
 
 
-@kernel
+@helper
 def _flag_edges(left: np.ndarray, middle: np.ndarray, right: np.ndarray, flags: np.ndarray) -> None:
     for y in range(1, middle.size - 1):
         above, level, below = np.uint64(y - 1), np.uint64(y), np.uint64(y + 1)

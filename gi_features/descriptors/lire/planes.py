@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 from gi_features.preprocess.frame import Frame
 
 
@@ -27,7 +27,7 @@ def linear_grey(rgb: np.ndarray) -> np.ndarray:
     return plane
 
 
-@kernel
+@helper
 def colour_at(samples: np.ndarray, pixel: int) -> tuple:
     """Read R, G and B from flattened pixels, in a way that lets the caller's loop vectorise."""
     return (

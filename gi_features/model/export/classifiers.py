@@ -17,6 +17,7 @@ from gi_features.model.export.graph import N_PROBES, Columns, Graph, unsupported
 
 _SOFTMAX_MODELS = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
 _ACTIVATIONS = {"identity": "Identity", "logistic": "Sigmoid", "relu": "Relu", "tanh": "Tanh"}
+_AS_GOOD_AS_ALL = 0.95
 _MOST_SINGLE_PRECISION_GAIN = 500  # decision values then err by about 3e-5 at most
 
 
@@ -25,6 +26,8 @@ _MOST_SINGLE_PRECISION_GAIN = 500  # decision values then err by about 3e-5 at m
 def _linear(graph: Graph, model: Any, columns: Columns) -> str:
     weights = np.atleast_2d(model.coef_).T
     used = np.flatnonzero(weights.any(axis=1)) if weights.any() else np.array([0])
+    if len(used) > _AS_GOOD_AS_ALL * len(weights):  # then members can share their scaled input
+        used = np.arange(len(weights))
     return graph.op("Add", graph.op("MatMul", columns.take(used), weights[used]), model.intercept_)
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import onnx
+import xxhash
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 from sklearn.exceptions import NotFittedError
@@ -63,7 +64,10 @@ class Columns:
 
 
 class Graph:
-    """Nodes and constants; values are referred to by name, and are float64 unless cast."""
+    """Nodes and constants; values are referred to by name, and are float64 unless cast.
+
+    What is asked for twice, as by two members that scale alike, is stored and computed once.
+    """
 
     def __init__(self, n_features: int) -> None:
         opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
@@ -74,6 +78,7 @@ class Graph:
         self.probes = self.rng.exponential(scales, (N_PROBES, n_features))
         self._suggestions = np.zeros(n_features)
         self._requests: dict[str, np.ndarray] = {}
+        self._names: dict[tuple[str, bytes], str] = {}
         self._count = 0
 
     def new_name(self) -> str:
@@ -83,15 +88,24 @@ class Graph:
 
     def constant(self, value: ArrayLike, dtype: DTypeLike = np.float64) -> str:
         """Add a constant."""
-        name = self.new_name()
-        self.model.graph.initializer.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        tensor = numpy_helper.from_array(np.asarray(value, dtype))
+        name, is_new = self._name("constant", tensor.SerializeToString())
+        if is_new:
+            tensor.name = name
+            self.model.graph.initializer.append(tensor)
         return name
 
     def op(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node; inputs that are not names become float64 constants."""
         names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
-        output = self.new_name()
-        self.model.graph.node.append(helper.make_node(operator, names, [output], **attributes))
+        return self.add(helper.make_node(operator, names, [], **attributes))
+
+    def add(self, node: onnx.NodeProto) -> str:
+        """Add a node that has no output yet, and return the name of its one output."""
+        output, is_new = self._name("node", node.SerializeToString())
+        if is_new:
+            node.output.append(output)
+            self.model.graph.node.append(node)
         return output
 
     def cast(self, value: str, dtype: DTypeLike) -> str:
@@ -165,7 +179,11 @@ class Graph:
 
     def columns(self, matrix: str, width: int) -> Columns:
         """Offer a computed matrix to further estimators."""
-        return Columns(width, lambda places: self.pick(matrix, places))
+
+        def take(places: np.ndarray) -> str:
+            return matrix if np.array_equal(places, np.arange(width)) else self.pick(matrix, places)
+
+        return Columns(width, take)
 
     def stack(self, blocks: Sequence[Columns]) -> Columns:
         """Put blocks of columns side by side."""
@@ -206,8 +224,16 @@ class Graph:
         check_size(sum(part.ByteSize() for part in (*graph.node, *graph.initializer)))
         return self.model.SerializeToString(), used
 
+    def _name(self, kind: str, content: bytes) -> tuple[str, bool]:
+        """Give the name of the value with this content, and whether it is new."""
+        key = kind, xxhash.xxh3_128_digest(content)
+        if is_new := key not in self._names:
+            self._names[key] = self.new_name()
+        return self._names[key], is_new
+
     def _take_features(self, places: np.ndarray) -> str:
-        self._requests[name := self.new_name()] = places
+        name, _ = self._name("request", np.asarray(places, np.int64).tobytes())
+        self._requests[name] = places
         return self.op("Gather", FEATURES, name, axis=1)
 
     def _suggest_probes(self, places: np.ndarray, values: np.ndarray) -> None:

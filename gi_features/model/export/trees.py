@@ -52,9 +52,10 @@ def _sum_leaves(
         thresholds[finite] += lean * columns.slack(used[features[finite]], thresholds[finite])
     thresholds = _round_down(thresholds, dtype)
     _probe_thresholds(graph, columns, used, features, thresholds)
-    output = graph.op(
+    node = onnx.helper.make_node(
         "TreeEnsemble",
-        graph.cast(columns.take(used), dtype),
+        [graph.cast(columns.take(used), dtype)],
+        [],
         domain="ai.onnx.ml",
         n_targets=int(outputs.max()) + 1,
         nodes_splits=numpy_helper.from_array(thresholds),
@@ -71,10 +72,10 @@ def _sum_leaves(
         "leaf_targetids": np.repeat(outputs, sizes)[leaf],
     }
     for name, values in lists.items():  # make_node would inspect each number in Python
-        graph.model.graph.node[-1].attribute.add(
+        node.attribute.add(
             name=name, type=onnx.AttributeProto.INTS, ints=values.astype(np.int64).tolist()
         )
-    return output
+    return graph.add(node)
 
 
 def _as_stump(tree: Tree) -> Tree:

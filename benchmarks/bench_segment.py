@@ -1,7 +1,9 @@
 """File to mask with the default network, against the same network in eager torch."""
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -19,6 +21,7 @@ _FILES = 24
 
 def run(bench: Bench) -> Iterator[Row]:
     """Yield the rows. Speed does not depend on what was learnt, so the training is a token one."""
+    bench = replace(bench, clock=time.perf_counter)  # the work is on other threads
     frames, files = bench.frames[:4], bench.files[:_FILES]
     masks = [frame[..., 0] > frame[..., 0].mean() for frame in frames]
     trained = gi.PolypSegmenter(epochs=2, device="cpu").fit(frames, masks)

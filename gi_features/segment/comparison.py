@@ -79,8 +79,7 @@ def _split(
     seed: int,
     n_jobs: int | None,
 ) -> Sides:
-    train = data.for_training()
-    test = data.for_testing() if (data.parts != "").any() else data.subset([])
+    train, test = data.for_training(), data.for_testing()
     if test_data is not None:
         test = test_data.for_testing() or test_data
     sides = separate(train, test, stages, keep_copies=keep_copies, n_jobs=n_jobs)
@@ -100,7 +99,8 @@ def _votes(trained: dict[str, Segmenter]) -> dict[str, Segmenter]:
 
 
 def _compare(scores: dict[str, Scores], seed: int) -> list[dict[str, Any]]:
-    rows, first = [], overlap_scores(next(iter(scores.values())).counts)["dice"]
+    rows: list[dict[str, Any]] = []
+    first = overlap_scores(next(iter(scores.values())).counts)["dice"]
     for variant, one in scores.items():
         metrics, change = one.metrics(seed), overlap_scores(one.counts)["dice"] - first
         rows.append(

@@ -53,12 +53,16 @@ class MaskDataset:
 
     def for_training(self) -> "MaskDataset":
         """Give the images listed for training and validation; without such a list, all but test."""
-        listed = (self.parts == "train").any()
-        return self.subset((self.parts != "test") & ((self.parts != "") | ~listed))
+        return self.subset(self._trainable())
 
     def for_testing(self) -> "MaskDataset":
-        """Give the images listed for testing; without such a list, those on no list."""
-        return self.subset(self.parts == ("test" if (self.parts == "test").any() else ""))
+        """Give the images listed for testing; without such a list, any that are not trained on."""
+        listed = self.parts == "test"
+        return self.subset(listed if listed.any() else ~self._trainable())
+
+    def _trainable(self) -> np.ndarray:
+        listed = (self.parts == "train").any()
+        return (self.parts != "test") & ((self.parts != "") | ~listed)
 
 
 def load_masks(path: str | os.PathLike[str]) -> MaskDataset:

@@ -21,7 +21,7 @@ def stems(data):
 @pytest.mark.parametrize(
     ("lists", "training", "testing"),
     [
-        ({}, "abcd", "abcd"),
+        ({}, "abcd", ""),
         ({"train": "ab", "val": "c"}, "ab", "c"),
         ({"train": ["a.png", "images/b.png"]}, "ab", "cd"),
         ({"test": "a"}, "bcd", "a"),

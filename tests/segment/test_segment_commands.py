@@ -78,8 +78,9 @@ def test_evaluate_scores_the_test_list(rule_file, tmp_path):
     assert page.index("Worst cases") < page.index("d.png: Dice") < page.index("Best cases")
 
 
-def test_train_vote_and_evaluate(tiny, rule_file, tmp_path):
-    data, model = write_folder(tmp_path / "data", "abcdef", val="ef"), tmp_path / "m.gi"
+@pytest.mark.parametrize(("names", "lists"), [("abcd", {}), ("abcdef", {"val": "ef"})])
+def test_train_vote_and_evaluate(tiny, rule_file, tmp_path, names, lists):
+    data, model = write_folder(tmp_path / "data", names, **lists), tmp_path / "m.gi"
     options = [
         part for key, value in tiny.items() for part in (f"--{key.replace('_', '-')}", value)
     ]
@@ -91,7 +92,7 @@ def test_train_vote_and_evaluate(tiny, rule_file, tmp_path):
     output = succeed(
         "segment", "evaluate", tmp_path / "vote.gi", data, "-o", tmp_path / "o", "--all"
     )
-    assert "4 of these 6 images are in the model's training data" in output
+    assert f"4 of these {len(names)} images are in the model's training data" in output
     assert metrics_in(tmp_path / "o")["dice"] > 0.95
 
 

@@ -19,9 +19,7 @@ def evaluate(
     from gi_features.model.loading import load_model
     from gi_features.model.scoring import evaluate_model
 
-    saved = load_model(
-        model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache), device=device
-    )
+    saved = load_model(model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache), device=device)
     metrics = evaluate_model(saved, gi.load_dataset(data), out, start_work())
     print_scores(metrics, out)
     finish(metrics["notes"], metrics["failures"])

@@ -38,12 +38,13 @@ def count_workers(plan: Plan, images: Sequence[Any], n_jobs: int | None) -> int:
         return 0
     from multiprocessing import current_process
 
-    from joblib.parallel import LokyBackend, effective_n_jobs, get_active_backend
+    from joblib.parallel import LokyBackend, cpu_count, effective_n_jobs, get_active_backend
 
     backend, _ = get_active_backend(prefer="processes")
     if not isinstance(backend, LokyBackend) or current_process().daemon:
         return 0  # the user chose a backend, or this is a worker already
-    if (workers := effective_n_jobs(n_jobs)) < LEAST_WORKERS or not all(map(path_of, images)):
+    workers = min(effective_n_jobs(n_jobs), cpu_count())
+    if workers < LEAST_WORKERS or not all(map(path_of, images)):
         return 0
     queued = [step for image in images if isinstance(image, Deferred) for step in image.steps]
     kinds = set(map(type, (*plan.steps, *plan.descriptors.values(), *queued)))

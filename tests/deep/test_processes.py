@@ -9,6 +9,7 @@ from gi_features.extraction.plan import Plan
 
 @pytest.fixture(autouse=True)
 def eager_processes(monkeypatch):
+    monkeypatch.setattr("joblib.parallel.cpu_count", lambda: 2)
     monkeypatch.setattr(processes, "LEAST_WORKERS", 2)
     monkeypatch.setattr(processes, "LEAST_FILES", 2)
     monkeypatch.setattr(processes, "_LEAST_FILES_ONCE_STARTED", 2)

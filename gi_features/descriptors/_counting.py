@@ -1,11 +1,15 @@
 """Masked counting that the colour and texture descriptors share."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from gi_features._jit import kernel
 from gi_features.errors import InputError
 from gi_features.preprocess.frame import Frame
+
+LANES = 8
 
 
 def inside_flags(frame: Frame) -> np.ndarray:
@@ -35,19 +39,27 @@ def whole_numbers(setting: object) -> list[int]:
 
 @kernel
 def add_codes(codes: np.ndarray, weights: np.ndarray, lanes: np.ndarray) -> None:
-    """Add weights to four histograms in turn, so that a run of one code does not stall."""
-    for group in range(codes.size // 4):
-        for lane in range(4):
-            lanes[lane, codes[4 * group + lane]] += weights[4 * group + lane]
-    for index in range(codes.size // 4 * 4, codes.size):
-        lanes[0, codes[index]] += weights[index]
+    """Add weights to ``LANES`` histograms in turn, so that a run of one code does not stall."""
+    for group in range(codes.size // LANES):
+        for lane in range(LANES):
+            index = np.uintp(LANES * group + lane)
+            lanes[lane, codes[index]] += weights[index]
+    for rest in range(codes.size // LANES * LANES, codes.size):
+        lanes[0, codes[rest]] += weights[rest]
+
+
+@kernel(inline="always")
+def color_cell(first: Any, second: Any, third: Any, cuts: tuple[Any, Any, Any]) -> Any:
+    """Number the cell of three 8-bit values, given each one's number of bins."""
+    code = np.uint16(first * cuts[0]) >> 8
+    code = code * cuts[1] + (np.uint16(second * cuts[1]) >> 8)
+    return code * cuts[2] + (np.uint16(third * cuts[2]) >> 8)
 
 
 @kernel
 def color_codes(pixels: np.ndarray, bins: np.ndarray, codes: np.ndarray) -> None:
     """Number the cell of each flat triple of values, with the three channels cut into bins."""
-    first_bins, second_bins, third_bins = bins[0], bins[1], bins[2]
+    cuts = bins[0], bins[1], bins[2]
     for index in range(codes.size):
-        code = np.uint16(pixels[3 * index] * first_bins) >> 8
-        code = code * second_bins + (np.uint16(pixels[3 * index + 1] * second_bins) >> 8)
-        codes[index] = code * third_bins + (np.uint16(pixels[3 * index + 2] * third_bins) >> 8)
+        first, second, third = pixels[3 * index], pixels[3 * index + 1], pixels[3 * index + 2]
+        codes[index] = color_cell(first, second, third, cuts)

@@ -1,15 +1,16 @@
-"""The masked region at a standard size, for descriptors that other libraries compute."""
+"""The masked region at a standard size."""
+
+from functools import partial
 
 import cv2
 import numpy as np
 
-from gi_features.descriptors._counting import inside_flags
 from gi_features.preprocess.frame import Frame
 
 
 def region_shape(frame: Frame, longer_side: int, *, enlarge: bool) -> tuple[int, int]:
     """Return the (width, height) of the mask's bounding box, scaled to this longer side."""
-    _, _, width, height = cv2.boundingRect(inside_flags(frame))
+    height, width = frame.shape if frame.mask is None else frame.mask[_box(frame.mask)].shape
     scale = longer_side / max(width, height)
     scale = scale if enlarge else min(scale, 1)
     return max(round(width * scale), 1), max(round(height * scale), 1)
@@ -22,12 +23,15 @@ def resized_region(
 
     Returns the float64 pixels, and uint8 flags on those that come wholly from inside the mask.
     """
-    flags = inside_flags(frame)
-    left, top, width, height = cv2.boundingRect(flags)
-    box = np.s_[top : top + height, left : left + width]
     # Rounding to 8 bits keeps flat areas exactly flat, which block normalisation relies on.
-    pixels = cv2.resize(plane[box] * flags[box], size, interpolation=cv2.INTER_AREA)
+    resize = partial(cv2.resize, dsize=size, interpolation=cv2.INTER_AREA)
     if frame.mask is None:
-        return pixels.astype(np.float64), np.ones(pixels.shape, np.uint8)
-    outside = cv2.resize(np.float32(1) - flags[box], size, interpolation=cv2.INTER_AREA)
+        return resize(plane).astype(np.float64), np.ones(size[::-1], np.uint8)
+    box = _box(frame.mask)
+    pixels, outside = resize(plane[box] * frame.mask[box]), resize(np.float32(1) - frame.mask[box])
     return pixels.astype(np.float64), (outside < 1e-6).view(np.uint8)
+
+
+def _box(mask: np.ndarray) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return np.s_[top : top + height, left : left + width]

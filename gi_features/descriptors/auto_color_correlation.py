@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from gi_features._jit import kernel
-from gi_features.descriptors._counting import add_codes, color_codes, no_room, whole_numbers
+from gi_features.descriptors._counting import LANES, add_codes, color_codes, no_room, whole_numbers
 from gi_features.descriptors.base import Descriptor
 from gi_features.preprocess.frame import Frame
 
@@ -71,7 +71,7 @@ class AutoColorCorrelation(Descriptor):
         for k in distances:
             side = np.arange(-k, k)
             half_ring = np.concatenate([k * width + side, (side + 1) * width + k])
-            lanes, scratch = np.zeros((2, 4, 256), np.int64), np.empty((2, _CHUNK), np.uint8)
+            lanes, scratch = np.zeros((2, LANES, 256), np.int64), np.empty((2, _CHUNK), np.uint8)
             _count_rings(padded.ravel(), margin * (width + 1), half_ring, scratch, lanes)
             matches, pairs = lanes.sum(axis=1)[:, : bins**3]
             if not pairs.any():

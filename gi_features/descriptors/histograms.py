@@ -4,18 +4,23 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
-import cv2
 import numpy as np
 
 from gi_features._jit import kernel
-from gi_features.descriptors._counting import add_codes, color_codes, inside_flags
+from gi_features.descriptors._counting import (
+    LANES,
+    add_codes,
+    color_cell,
+    color_codes,
+    inside_flags,
+)
 from gi_features.descriptors.base import Descriptor
 from gi_features.preprocess.frame import Frame
 
 _MAX_CELLS = 32**3
-_CHUNK = 2**16  # pixels converted and counted at a time, to stay in the cache
+_CHUNK = 2048  # pixels converted and counted at a time, to stay in the cache
 
 
 @dataclass
@@ -28,7 +33,7 @@ class _ColorHistogram(Descriptor):
     def check(self) -> None:
         self._check_range("bins", 1, 256, whole=True, many=True)
         self._check_choice("joint", (True, False))
-        if np.size(self.bins) not in (1, 3):
+        if len(self._bins()) != 3:
             raise self._refusal("bins", "one number, or three: one for each channel", self.bins)
         if self.joint and math.prod(self._bins()) > _MAX_CELLS:
             raise self._refusal("bins", f"at most {_MAX_CELLS} cells, or joint=False", self.bins)
@@ -43,31 +48,66 @@ class _ColorHistogram(Descriptor):
         return list(itertools.chain(*names))
 
     def compute(self, frame: Frame) -> np.ndarray:
-        bins, flags = np.array(self._bins()), inside_flags(frame).ravel()
+        bins = np.array(self._bins(), np.uint16)
         cuts = [bins] if self.joint else np.diag(bins - 1) + 1  # one bin for the other channels
-        tallies = [np.zeros((4, cut.prod()), np.int64) for cut in cuts]
-        rgb, codes = frame.rgb.reshape(1, -1, 3), np.empty(1024, np.uint16)
-        for start in range(0, flags.size, _CHUNK):
-            pixels = rgb[:, start : start + _CHUNK]
-            if self.space == "hsv":
-                pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV_FULL)
-            for cut, lanes in zip(cuts, tallies, strict=True):
-                _count_colors(pixels.ravel(), flags[start:], cut.astype(np.uint16), codes, lanes)
-        return np.concatenate([lanes.sum(axis=0) / lanes.sum() for lanes in tallies])
+        return np.concatenate([self._shares(frame, cut) for cut in cuts])
+
+    def _shares(self, frame: Frame, bins: np.ndarray) -> np.ndarray:
+        lanes = np.zeros((LANES, math.prod(bins.tolist())), np.int64)
+        codes = np.empty(_CHUNK, np.uint16)
+        hsv = np.empty((3 * (self.space == "hsv"), _CHUNK), np.int16)
+        _count_colors(frame.rgb.ravel(), inside_flags(frame).ravel(), bins, hsv, codes, lanes)
+        counts = lanes.sum(axis=0)
+        return counts / counts.sum()
 
     def _bins(self) -> list[int]:
-        bins = np.ravel(self.bins).tolist()
-        return bins * (3 // len(bins))
+        bins = np.asarray(self.bins).ravel().tolist()
+        return bins * 3 if len(bins) == 1 else bins
 
 
 @kernel
 def _count_colors(
-    pixels: np.ndarray, flags: np.ndarray, bins: np.ndarray, codes: np.ndarray, lanes: np.ndarray
+    rgb: np.ndarray,
+    flags: np.ndarray,
+    bins: np.ndarray,
+    hsv: np.ndarray,
+    codes: np.ndarray,
+    lanes: np.ndarray,
 ) -> None:
-    for start in range(0, pixels.size // 3, codes.size):
-        found = codes[: pixels.size // 3 - start]
-        color_codes(pixels[3 * start :], bins, found)
+    """Count in RGB, or in HSV if ``hsv`` has three rows to work in."""
+    for start in range(0, flags.size, _CHUNK):
+        pixels, found = rgb[3 * start : 3 * (start + _CHUNK)], codes[: flags.size - start]
+        if hsv.size:
+            _hsv_codes(pixels, bins, hsv, found)
+        else:
+            color_codes(pixels, bins, found)
         add_codes(found, flags[start:], lanes)
+
+
+@kernel
+def _hsv_codes(rgb: np.ndarray, bins: np.ndarray, scratch: np.ndarray, codes: np.ndarray) -> None:
+    """Bin OpenCV's exact HSV values, dividing where it looks up, so that the loops vectorise."""
+    turns, spreads, values = scratch[0], scratch[1], scratch[2]
+    for index in range(codes.size):
+        red, green, blue = rgb[3 * index], rgb[3 * index + 1], rgb[3 * index + 2]
+        value = max(red, green, blue)
+        r, g, b = np.int16(red), np.int16(green), np.int16(blue)
+        spread = np.int16(np.uint8(value - min(red, green, blue)))
+        other = np.int16(b - r + 2 * spread) if value == green else np.int16(r - g + 4 * spread)
+        turns[index] = np.int16(g - b) if value == red else other
+        spreads[index], values[index] = spread, value
+    cuts = bins[0], bins[1], bins[2]
+    for index in range(codes.size):
+        hue = np.uint8(_quotient(turns[index], np.int16(6 * spreads[index]), 256))
+        saturation = np.uint8(_quotient(spreads[index], values[index], 255))
+        codes[index] = color_cell(hue, saturation, np.uint8(values[index]), cuts)
+
+
+@kernel(inline="always")
+def _quotient(top: Any, bottom: Any, scale: int) -> Any:
+    """Round ``scale * top / bottom`` through a 12-bit reciprocal; float32 holds each step."""
+    reciprocal = np.rint(np.float32(scale << 12) / np.float32(max(bottom, np.int16(1))))
+    return np.int32(np.int32(np.float32(top) * reciprocal + np.float32(2048)) >> 12)
 
 
 @dataclass

@@ -8,6 +8,7 @@ import numpy as np
 
 from gi_features._jit import kernel
 from gi_features.descriptors._counting import (
+    LANES,
     add_codes,
     erode_flags,
     inside_flags,
@@ -67,7 +68,7 @@ class LocalColorContrast(GreyDescriptor):
         """Count exact contrasts, then merge them into bins."""
         histograms = []
         for radius in whole_numbers(self.radii):
-            lanes = np.zeros((4, _EIGHTHS.size), np.int64)
+            lanes = np.zeros((LANES, _EIGHTHS.size), np.int64)
             codes = np.empty(plane.shape[1] - 2 * radius, np.uint16)
             _count_contrasts(plane, frame.shared(_centres, radius), radius, codes, lanes)
             counts = np.bincount(_BIN, lanes.sum(axis=0))

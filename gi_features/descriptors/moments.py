@@ -1,14 +1,19 @@
-"""Hu's and Zernike's invariant moments, through scikit-image and mahotas."""
+"""Hu's and Zernike's invariant moments."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
-from gi_features.descriptors._counting import inside_flags
 from gi_features.descriptors._region import region_shape, resized_region
 from gi_features.descriptors.base import GreyDescriptor
 from gi_features.preprocess.frame import Frame
+
+# OpenCV's pixels run to 255, and its axes come in the other order, which mirrors the image.
+_HU_FACTORS = 255.0 ** np.array([1, 2, 3, 3, 6, 4, 6]) * [1, 1, 1, 1, 1, 1, -1]
 
 
 @dataclass
@@ -43,20 +48,8 @@ class HuMoments(GreyDescriptor):
 
     def compute_plane(self, plane: np.ndarray, frame: Frame) -> np.ndarray:
         """Take the moments of the masked plane."""
-        from skimage.measure import moments_central, moments_hu, moments_normalized
-
-        weights = plane * inside_flags(frame)
-        rows, columns = weights.sum(axis=1, dtype=np.uint32), weights.sum(axis=0, dtype=np.uint32)
-        if not rows.any():
-            return np.zeros(7)
-        centre = [np.average(np.arange(sums.size), weights=sums) for sums in (rows, columns)]
-        # Bands of rows add up, and their floating-point copies stay small.
-        band = max(2**16 // plane.shape[1], 1)
-        central = sum(
-            moments_central(weights[top : top + band], (centre[0] - top, centre[1]))
-            for top in range(0, plane.shape[0], band)
-        )
-        moments = moments_hu(moments_normalized(central / 255))
+        weights = plane if frame.mask is None else plane * frame.mask
+        moments = cv2.HuMoments(cv2.moments(weights)).ravel() * _HU_FACTORS
         return np.sign(moments) * np.log10(1 + 1e20 * np.abs(moments)) if self.log else moments
 
 
@@ -92,13 +85,35 @@ class ZernikeMoments(GreyDescriptor):
 
     def plane_parts(self) -> list[str]:
         """Name the moments by degree and repetition."""
-        return [f"n{n}_m{m}" for n in range(self.degree + 1) for m in range(n % 2, n + 1, 2)]
+        return [f"n{n}_m{m}" for n, m in _orders(self.degree)]
 
     def compute_plane(self, plane: np.ndarray, frame: Frame) -> np.ndarray:
-        """Take the moments of the shrunken region."""
-        from mahotas.features import zernike_moments
-
+        """Take the disc's moments of ``y^p x^q``, of which Zernike's are weighted sums."""
         pixels, _ = resized_region(plane, frame, region_shape(frame, self.size, enlarge=False))
-        if not pixels.any():
-            return np.zeros(len(self.plane_parts()))
-        return zernike_moments(pixels, min(pixels.shape) / 2, self.degree)
+        y, x = (
+            (np.arange(sums.size) - sums @ np.arange(sums.size) / max(sums.sum(), 1))
+            / (min(pixels.shape) / 2)
+            for sums in (pixels.sum(axis=1), pixels.sum(axis=0))
+        )
+        pixels *= np.sqrt(y[:, None] ** 2 + x**2) <= 1
+        down, across = (np.vander(axis, self.degree + 1, increasing=True) for axis in (y, x))
+        powers = (down.T @ pixels @ across).ravel()
+        return np.abs(_polynomials(self.degree) @ powers) / max(powers[0], 1)
+
+
+def _orders(degree: int) -> list[tuple[int, int]]:
+    return [(n, m) for n in range(degree + 1) for m in range(n % 2, n + 1, 2)]
+
+
+@cache
+def _polynomials(degree: int) -> np.ndarray:
+    """Give a row for each Zernike polynomial: its coefficients of ``y^p x^q``, by ``p``, ``q``."""
+    rows = np.zeros((len(_orders(degree)), degree + 1, degree + 1), complex)
+    for row, (n, m) in zip(rows, _orders(degree), strict=True):
+        half = (n - m) // 2
+        for k in range(half + 1):  # the term in (x + iy)^(half + m - k) (x - iy)^(half - k)
+            size = (-1) ** k * math.comb(n - k, k) * math.comb(n - 2 * k, half - k)
+            terms = np.poly([-1j] * (half + m - k) + [1j] * (half - k))
+            p = np.arange(n - 2 * k + 1)
+            row[p, p[::-1]] = size * terms * (n + 1) / math.pi
+    return rows.reshape(len(rows), -1)

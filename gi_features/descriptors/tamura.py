@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from gi_features._jit import kernel
-from gi_features.descriptors._counting import add_codes, erode_flags, inside_flags, no_room
+from gi_features.descriptors._counting import LANES, add_codes, erode_flags, inside_flags, no_room
 from gi_features.descriptors.base import GreyDescriptor
 from gi_features.preprocess.frame import Frame
 
@@ -88,7 +88,7 @@ class Tamura(GreyDescriptor):
         sides = self._best_sides(plane, None if frame.mask is None else flags)
         directions, steps = self._directions(plane, flags)
         side_sums = np.zeros((_GRID**2, 2), np.int64)
-        greys = np.zeros((_GRID**2, 4, 256), np.int64)
+        greys = np.zeros((_GRID**2, LANES, 256), np.int64)
         pairs = np.zeros((_GRID**2, _BINS, _BINS + 1), np.int64)
         edges = np.empty(plane.shape[1] + 1, np.uint32)
         _tally(plane, flags, sides, directions, steps, edges, side_sums, greys, pairs)

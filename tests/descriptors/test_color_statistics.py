@@ -28,6 +28,15 @@ def test_histograms_equal_numpy(scene, space):
     np.testing.assert_allclose(separate, np.concatenate(margins))
 
 
+def test_hsv_histogram_has_opencvs_value_for_every_colour():
+    colors = np.arange(2**24, dtype="<u4").view(np.uint8).reshape(64, 512, 512, 4)[..., :3]
+    for rgb in map(np.ascontiguousarray, colors):
+        hsv = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL)
+        counts = [cv2.calcHist([hsv], [channel], None, [256], [0, 256]) for channel in range(3)]
+        shares = gi.describe(rgb, "hsv_histogram", bins=256, joint=False)
+        np.testing.assert_array_equal(shares * 512**2, np.ravel(counts))
+
+
 def test_red_is_named_red():
     red = np.full((4, 4, 3), (255, 0, 0), np.uint8)
     for name, part in [("rgb_histogram", "r5_g0_b0"), ("hsv_histogram", "h0_s3_v3")]:

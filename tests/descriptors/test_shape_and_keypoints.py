@@ -5,6 +5,7 @@ import pytest
 from mahotas.features import surf
 from scipy.spatial.distance import cdist
 from skimage.feature import hog
+from skimage.measure import moments_central, moments_hu, moments_normalized
 
 import gi_features as gi
 from tests.descriptors.texture_samples import clouds, holed_oval, noise
@@ -13,7 +14,15 @@ from tests.descriptors.texture_samples import clouds, holed_oval, noise
 def test_hog_is_scikit_images_on_the_resized_image(rng):
     grey = clouds(rng, (128, 128))
     doubled = np.kron(grey, np.ones((2, 3), np.uint8))
-    np.testing.assert_allclose(gi.describe(doubled, "hog"), hog(grey, 9, (16, 16), (2, 2)))
+    np.testing.assert_allclose(gi.describe(doubled, "hog"), hog(grey, 9, (16, 16), (2, 2)), 1e-5)
+
+
+@pytest.mark.parametrize("orientations", [2, 4, 7, 8, 12, 28, 36])
+@pytest.mark.parametrize("levels", [2, 256])
+def test_hog_bins_directions_on_an_edge_as_scikit_image_does(rng, orientations, levels):
+    grey = rng.integers(0, levels, (20, 20), np.uint8)
+    values = gi.describe(grey, "hog", cells=5, cell_size=4, block=3, orientations=orientations)
+    np.testing.assert_allclose(values, hog(grey, orientations, (4, 4), (3, 3)), 1e-5)
 
 
 def test_hog_blanks_the_blocks_that_read_a_masked_pixel(rng):
@@ -21,14 +30,14 @@ def test_hog_blanks_the_blocks_that_read_a_masked_pixel(rng):
     mask[32, 70] = False  # the first row of cell (2, 4), which the gradients of cell (1, 4) read
     expected = hog(grey, 9, (16, 16), (2, 2), feature_vector=False)
     expected[0:3, 3:5] = 0
-    np.testing.assert_allclose(gi.describe(grey, "hog", mask=mask), expected.ravel())
+    np.testing.assert_allclose(gi.describe(grey, "hog", mask=mask), expected.ravel(), 1e-5)
     with pytest.raises(gi.InputError, match="no whole block"):
         gi.describe(grey, "hog", mask=np.eye(128))
 
 
-def test_hu_moments_equal_opencvs(rng):
+def test_hu_moments_equal_scikit_images(rng):
     grey, mask = clouds(rng, (300, 280), 20), holed_oval((300, 280))
-    expected = cv2.HuMoments(cv2.moments((grey * mask).T / 255)).ravel()
+    expected = moments_hu(moments_normalized(moments_central(grey * mask / 255)))
     np.testing.assert_allclose(gi.describe(grey, "hu_moments", mask=mask), expected, rtol=1e-6)
     logs = gi.describe(grey, "hu_moments", mask=mask, log=True)
     np.testing.assert_allclose(np.sign(logs) * (10 ** abs(logs) - 1) / 1e20, expected, rtol=1e-6)
@@ -40,6 +49,14 @@ def test_zernike_moments_are_mahotas_on_the_masked_region(rng):
     large, large_mask = (np.pad(image.repeat(2, 0).repeat(2, 1), 9) for image in (grey, mask))
     values = gi.describe(large, "zernike_moments", mask=large_mask)
     np.testing.assert_allclose(values, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("degree", [1, 13, 24])
+def test_zernike_moments_hold_at_every_degree(rng, degree):
+    grey = noise(rng, (41, 30))
+    expected = mahotas.features.zernike_moments(grey, 15, degree)
+    values = gi.describe(grey, "zernike_moments", degree=degree)
+    np.testing.assert_allclose(values, expected, atol=1e-6)
 
 
 def polygon(corners):

@@ -1,6 +1,7 @@
 """Classification scores, with intervals and paired tests that treat a group as one observation."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from gi_features.errors import InputError
 from gi_features.validation.splits import group_ids
 
+_BATCH_DRAWS = 2**20
 _RESAMPLES = 2000
 _RELIABILITY_BINS = 10
 _LEAST_PROBABILITY = 1e-15
@@ -169,8 +171,8 @@ def paired_test(
 
     total = by_group.sum(0)
     observed = float(difference(total))
-    swaps = rng.binomial(counts, 0.5, (_RESAMPLES, len(counts)))
-    by_chance = difference(total + np.tensordot(swaps, kinds[:, ::-1] - kinds, 1))
+    swapped = _resampled_sums(partial(rng.binomial, counts, 0.5), kinds[:, ::-1] - kinds)
+    by_chance = difference(total + swapped)
     as_large = int((np.abs(by_chance) >= abs(observed) - 1e-12).sum())
     return {
         "difference": observed,
@@ -214,8 +216,15 @@ def _distinct(by_group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _bootstrap(kinds: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Sum the tallies of groups drawn with replacement, once for each resample."""
-    draws = rng.multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
-    return np.tensordot(draws, kinds, 1)
+    shares = counts / counts.sum()
+    return _resampled_sums(lambda shape: rng.multinomial(counts.sum(), shares, shape[0]), kinds)
+
+
+def _resampled_sums(draw: Callable[[tuple[int, int]], Any], kinds: np.ndarray) -> np.ndarray:
+    """Weigh the kinds by each resample's row of ``draw(shape)``, in batches that bound memory."""
+    step = max(_BATCH_DRAWS // len(kinds), 1)
+    sizes = [min(step, _RESAMPLES - done) for done in range(0, _RESAMPLES, step)]
+    return np.concatenate([np.tensordot(draw((size, len(kinds))), kinds, 1) for size in sizes])
 
 
 def _interval(values: np.ndarray, n_groups: int) -> list[float] | None:

@@ -3,11 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from numba.core import caching
 
 from gi_features._jit import kernel
 
-HELPER = "from gi_features._jit import kernel\n@kernel\ndef step():\n    return {}\n"
+HELPER = "from gi_features import _jit\n@_jit.{}\ndef step():\n    return {}\n"
 CALLER = """
 from gi_features._jit import kernel
 from helper import step
@@ -18,17 +19,18 @@ print(add(1), sum(add.stats.cache_hits.values()))
 """
 
 
-def test_editing_a_helper_in_another_file_retires_the_cached_kernel(tmp_path):
+@pytest.mark.parametrize("kind", ["kernel", "helper"])
+def test_editing_a_helper_in_another_file_retires_the_cached_kernel(tmp_path, kind):
     def run():
         env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
         command = [sys.executable, "-B", "caller.py"]
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
 
     (tmp_path / "caller.py").write_text(CALLER)
-    (tmp_path / "helper.py").write_text(HELPER.format(1))
+    (tmp_path / "helper.py").write_text(HELPER.format(kind, 1))
     assert run() == ["2", "0"]
     assert run() == ["2", "1"]
-    (tmp_path / "helper.py").write_text(HELPER.format(5))
+    (tmp_path / "helper.py").write_text(HELPER.format(kind, 5))
     assert run() == ["6", "0"]
 
 

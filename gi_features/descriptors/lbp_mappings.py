@@ -69,7 +69,7 @@ def histogram(codes: np.ndarray, inside: np.ndarray, points: int, method: str) -
     if method == "uniform":
         counts, total = np.zeros(bins, np.int64), np.count_nonzero(inside.view(bool))
         _count_uniform(codes, inside, np.empty((3, _SPAN), np.uint8), counts[:-1])
-        counts[-1] = total - counts.sum()
+        counts[-1] = total - sum(counts.tolist())
         return counts / total
     if points > 8:
         return shares(bin_numbers(codes, points, method), inside, bins)

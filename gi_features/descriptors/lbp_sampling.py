@@ -163,7 +163,7 @@ _remembered_interior = lru_cache(maxsize=16)(_interior)
 
 def _inside(frame: Frame, rows: int, columns: int) -> np.ndarray:
     inside = erode(frame, rows, columns).ravel()
-    if not inside.view(bool).any():
+    if not np.count_nonzero(inside.view(bool)):
         raise InputError(
             f"no local pattern fits inside the {'image' if frame.mask is None else 'mask'}: it "
             f"must hold a block of {2 * columns + 1}x{2 * rows + 1} pixels, or use a smaller radius"

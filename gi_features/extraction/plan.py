@@ -25,6 +25,7 @@ States = Mapping[str, Mapping[str, np.ndarray]]
 Networks = Mapping[str, Sequence[StoredNetwork]]
 
 _STEPS = {
+    "reduced_decoding": "reduced_decoding:ReducedDecoding",
     "field_of_view": "field_of_view:FieldOfView",
     "working_size": "working_size:WorkingSize",
     "remove_reflections": "reflections:RemoveReflections",

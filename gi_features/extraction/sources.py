@@ -12,6 +12,7 @@ from gi_features.errors import InputError
 from gi_features.extraction.identity import identity
 from gi_features.io.images import decode_image, read_bytes
 from gi_features.preprocess.frame import Frame
+from gi_features.preprocess.reduced_decoding import ReducedDecoding
 from gi_features.preprocess.step import Deferred, Step
 
 
@@ -73,10 +74,11 @@ class Source:
 
     def frame(self, steps: Sequence[Step] = ()) -> Frame:
         """Decode the image, then apply its own steps and the given ones."""
-        frame = self._content
+        frame, steps = self._content, (*self._steps, *steps)
         if not isinstance(frame, Frame):
-            frame = Frame(decode_image(frame, str(self._path)))
-        for step in (*self._steps, *steps):
+            least = steps[0].reduced if steps and isinstance(steps[0], ReducedDecoding) else None
+            frame = Frame(decode_image(frame, str(self._path), least))
+        for step in steps:
             frame = step.apply(frame)
         return frame
 

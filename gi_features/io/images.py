@@ -4,14 +4,15 @@ import io
 import logging
 import os
 import struct
+from collections.abc import Callable
 from contextvars import ContextVar
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
 from gi_features._pixels import as_pixels, check_pixel_count
 from gi_features.errors import InputError
-from gi_features.io.jpeg import decode_jpeg
+from gi_features.io.jpeg import LeastShape, decode_jpeg
 from gi_features.io.orientation import exif_orientation, turn_upright
 
 MAX_FILE_BYTES = 2**31  # twice the largest allowed picture as raw 16-bit RGBA
@@ -69,17 +70,22 @@ def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     """Read a whole file, or raise an `InputError` that names it."""
     try:
-        file = Path(path)
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: the file is past the limit of {MAX_FILE_BYTES:,} bytes")
-        return file.read_bytes()
+        with io.FileIO(os.fspath(path)) as file:
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise InputError(f"{path}: the file is past the limit of {MAX_FILE_BYTES:,} bytes")
+            return file.readall()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def decode_image(data: bytes, name: str | os.PathLike[str]) -> np.ndarray:
-    """Decode a file's bytes as `read_image` does; ``name`` is for error messages."""
-    samples = _samples(data, name)
+def decode_image(
+    data: bytes, name: str | os.PathLike[str], least: LeastShape | None = None
+) -> np.ndarray:
+    """Decode a file's bytes as `read_image` does; ``name`` is for error messages.
+
+    ``least`` maps the stored height and width to those that would do; a JPEG may then shrink.
+    """
+    samples = _samples(data, name, least)
     try:
         pixels = as_pixels(samples)
     except InputError as error:
@@ -87,10 +93,13 @@ def decode_image(data: bytes, name: str | os.PathLike[str]) -> np.ndarray:
     return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
 
 
-def _samples(data: bytes, name: str | os.PathLike[str]) -> np.ndarray:
+def _samples(
+    data: bytes, name: str | os.PathLike[str], least: LeastShape | None = None
+) -> np.ndarray:
     """Decode to upright grey or RGB samples of the file's own type, perhaps with alpha."""
+    decode: Callable[[bytes], tuple[np.ndarray, int]]
     if data.startswith(b"\xff\xd8"):
-        kind, decode = "JPEG", decode_jpeg
+        kind, decode = "JPEG", partial(decode_jpeg, least=least)
     elif data.startswith(b"\x89PNG"):
         kind, decode = "PNG", _decode_png
     elif data.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):

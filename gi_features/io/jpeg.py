@@ -1,13 +1,15 @@
 """Strict JPEG decoding: whatever libjpeg-turbo warns of is an error, known quirks aside."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import simplejpeg
 
 from gi_features._pixels import check_pixel_count
 from gi_features.io.orientation import EXIF_PREFIX, exif_orientation
+
+LeastShape = Callable[[int, int], tuple[int, int]]  # from and to (height, width)
 
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
@@ -16,24 +18,33 @@ _SCAN, _JFIF, _EXIF, _ICC = 0xDA, 0xE0, 0xE1, 0xE2
 _MAX_SEGMENTS = 10_000
 
 
-def decode_jpeg(data: bytes) -> tuple[np.ndarray, int]:
-    """Give the RGB pixels as stored, and their EXIF orientation."""
+def decode_jpeg(data: bytes, least: LeastShape | None = None) -> tuple[np.ndarray, int]:
+    """Give the RGB pixels as stored, or reduced towards ``least``, and their EXIF orientation."""
     try:
-        pixels = _decode_strictly(data)
+        pixels = _decode_strictly(data, least)
     except ValueError:
         # Decoding stops at the first warning, so a harmless one is removed, not ignored: it
         # would hide any damage after it.
-        pixels = _decode_strictly(_without_quirks(data))
+        pixels = _decode_strictly(_without_quirks(data), least)
     for marker, start, end in _header_segments(data):
         if marker == _EXIF and data.startswith(EXIF_PREFIX, start + 4):
             return pixels, exif_orientation(data[start + 4 : end])
     return pixels, 1
 
 
-def _decode_strictly(data: bytes) -> np.ndarray:
+def _decode_strictly(data: bytes, least: LeastShape | None) -> np.ndarray:
     height, width, _, _ = simplejpeg.decode_jpeg_header(data, strict=True)
     check_pixel_count(width, height)
-    return simplejpeg.decode_jpeg(data, "RGB", fastdct=False, fastupsample=False, strict=True)
+    height, width = least(height, width) if least else (0, 0)
+    return simplejpeg.decode_jpeg(
+        data,
+        "RGB",
+        fastdct=False,
+        fastupsample=False,
+        min_height=height,
+        min_width=width,
+        strict=True,
+    )
 
 
 def _without_quirks(data: bytes) -> bytes:

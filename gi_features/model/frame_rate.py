@@ -1,10 +1,12 @@
-"""Choose the best descriptors whose model keeps up with a frame rate."""
+"""Choose the best descriptors and resolution whose model keeps up with a frame rate."""
 
+import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -15,40 +17,56 @@ from gi_features.extraction.plan import Plan
 from gi_features.extraction.sources import Source
 from gi_features.model.fitting import Trained, fit_table
 from gi_features.model.options import Options
+from gi_features.model.recipes import get_recipe
 from gi_features.model.speed import frames_per_second, seconds_each
-from gi_features.model.tables import TrainingTable
+from gi_features.model.survey import Survey
+from gi_features.model.tables import TrainingTable, training_table
+from gi_features.preprocess.reduced_decoding import ReducedDecoding
+from gi_features.preprocess.working_size import WorkingSize
 
 _TIMED_FRAMES = 16
+_LEAST_SIZE = 64
 _HEADROOM = 1.05  # timings vary from run to run
 
 
-def fit_for_rate(
-    table: TrainingTable, paths: np.ndarray, min_fps: float, options: Options, stages: Stages
-) -> Trained:
+@dataclass
+class _Resolution:
+    """One preprocessing's table, and the seconds that a frame takes besides its descriptors."""
+
+    table: TrainingTable
+    plan: Plan
+    overhead: float
+
+
+def fit_for_rate(usable: Survey, min_fps: float, options: Options, stages: Stages) -> Trained:
     """Search score against measured cost; fit the best choice that is fast enough once saved."""
-    plan = table.plan
-    assert plan is not None  # check_trainable refuses feature tables
-    limit = 1 / (min_fps * _HEADROOM)
-    with stages("Weigh score against cost"):
-        reading = seconds_each(lambda path: Source(path).frame(plan.steps), paths)
-        cost = _cost_function(plan, paths)
-        cheapest = min(cost((label,)) for label in plan.descriptors)
-        if reading + cheapest > limit:
-            raise _too_fast(min_fps, 1 / (reading + cheapest))
-        selector = gi.GAFeatureSelector(
-            genes="descriptors",
-            costs=cost,
-            max_cost=limit - reading,
-            random_state=options.seed,
-            n_jobs=1,  # other threads would disturb the timings
-        )
-        front = selector.fit(table.features, table.labels, groups=table.groups).pareto_front_
-    besides_descriptors = reading
-    for choice in reversed(front):
-        if besides_descriptors + choice["cost"] > limit and choice is not front[0]:
+    paths, limit = usable.data.paths, 1 / (min_fps * _HEADROOM)
+    choices: list[tuple[_Resolution, dict[str, Any]]] = []
+    least_seconds = math.inf
+    for variant in _variants(options):
+        table = training_table(usable, variant, stages)
+        assert table.plan is not None  # check_trainable refuses feature tables
+        with stages("Weigh score against cost"):
+            resolution = _Resolution(table, table.plan, _reading_seconds(table.plan, paths))
+            cost = _cost_function(table.plan, paths)
+            cheapest = min(cost((label,)) for label in table.plan.descriptors)
+            least_seconds = min(least_seconds, resolution.overhead + cheapest)
+            if resolution.overhead + cheapest <= limit:
+                front = _front(table, cost, limit - resolution.overhead, options.seed)
+                choices += [(resolution, choice) for choice in front]
+    if not choices:
+        raise _too_fast(min_fps, 1 / least_seconds)
+
+    def seconds(pair: tuple[_Resolution, dict[str, Any]]) -> float:
+        return pair[0].overhead + pair[1]["cost"]
+
+    quickest, best_fps = min(choices, key=seconds), 0.0
+    for pair in sorted(choices, key=lambda pair: -pair[1]["score"]):
+        if seconds(pair) > limit and pair is not quickest:
             continue
-        chosen = replace(table, features=table.features.loc[:, choice["support"]])
-        trained = fit_table(chosen, options, stages)
+        resolution, choice = pair
+        features = resolution.table.features.loc[:, choice["support"]]
+        trained = fit_table(replace(resolution.table, features=features), options, stages)
         with stages("Measure speed"), TemporaryDirectory() as scratch:
             trained.save(file := Path(scratch) / "model.gi")
             fps = frames_per_second(gi.load_model(file, device=options.device), paths)
@@ -57,10 +75,41 @@ def fit_for_rate(
                 "wanted": min_fps,
                 "measured": fps,
                 "descriptors": choice["descriptors"],
+                "reduced": ReducedDecoding in map(type, resolution.plan.steps),
             }
             return trained
-        besides_descriptors = 1 / fps - choice["cost"]
-    raise _too_fast(min_fps, fps)
+        resolution.overhead, best_fps = 1 / fps - choice["cost"], max(best_fps, fps)
+    raise _too_fast(min_fps, best_fps)
+
+
+def _variants(options: Options) -> list[Options]:
+    """Give the recipe as it is and, unless a network needs the pixels, at half its working size."""
+    recipe = get_recipe(options.recipe)
+    sizes = [step.size // 2 for step in recipe.preprocess if isinstance(step, WorkingSize)]
+    plan = options.plan()
+    sides = [descriptor.min_side() for descriptor in plan.descriptors.values()]
+    if len(sizes) != 1 or plan.backbones or sizes[0] < max(_LEAST_SIZE, *sides):
+        return [options]
+    steps = [WorkingSize(*sizes) if isinstance(s, WorkingSize) else s for s in recipe.preprocess]
+    reduced = replace(recipe, preprocess=[ReducedDecoding(*sizes), *steps])
+    return [options, replace(options, recipe=reduced)]
+
+
+def _reading_seconds(plan: Plan, paths: np.ndarray) -> float:
+    return seconds_each(lambda path: Source(path).frame(plan.steps), paths)
+
+
+def _front(
+    table: TrainingTable, cost: Callable[[tuple[str, ...]], float], most: float, seed: int
+) -> list[dict[str, Any]]:
+    selector = gi.GAFeatureSelector(
+        genes="descriptors",
+        costs=cost,
+        max_cost=most,
+        random_state=seed,
+        n_jobs=1,  # other threads would disturb the timings
+    )
+    return selector.fit(table.features, table.labels, groups=table.groups).pareto_front_
 
 
 def _cost_function(plan: Plan, paths: np.ndarray) -> Callable[[tuple[str, ...]], float]:

@@ -14,6 +14,7 @@ from gi_features.evaluate.near_duplicates import (
     repeats_itself,
 )
 from gi_features.evaluate.stages import Stages
+from gi_features.extraction.compiling import compiling_ahead
 from gi_features.extraction.engine import Extraction, extract
 from gi_features.extraction.plan import Plan
 from gi_features.io.datasets import Dataset
@@ -168,7 +169,10 @@ def _describe(paths: list[str], plan: Plan, options: Options, stages: Stages) ->
         plans = [Plan(plan.steps, plan.descriptors | marks.descriptors)]
     width = len(marks.columns)
     kept = Extraction(np.empty((len(paths), width), np.float32), np.zeros(len(paths), bool), [])
-    with stages("Read and describe", len(paths) * len(plans)) as advance:
+    with (
+        compiling_ahead(Plan((), plan.descriptors | marks.descriptors), options.n_jobs),
+        stages("Read and describe", len(paths) * len(plans)) as advance,
+    ):
         for start in range(0, len(paths), _CHUNK_IMAGES):
             chunk = paths[start : start + _CHUNK_IMAGES]
             for one in plans:

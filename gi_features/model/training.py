@@ -27,9 +27,10 @@ def train_and_save(
         trained.save(path)
     findings = Findings(notes=[*usable.notes], failures=usable.failures)
     if rate := trained.info.get("min_fps"):
+        size = " at half the working size" if rate["reduced"] else ""
         findings.notes.append(
-            f"With {', '.join(rate['descriptors'])} it labels {rate['measured']:,.0f} files a "
-            "second on one thread of this machine."
+            f"With {', '.join(rate['descriptors'])}{size} it labels {rate['measured']:,.0f} files "
+            "a second on one thread of this machine."
         )
     return findings
 
@@ -37,11 +38,10 @@ def train_and_save(
 def train(usable: Survey, options: Options, stages: Stages) -> Trained:
     """Fit descriptors, selection, the learner and its thresholds on these rows alone."""
     check_trainable(usable.data, options)
-    table = training_table(usable, options, stages)
     if options.min_fps is None:
-        trained = fit_table(table, options, stages)
+        trained = fit_table(training_table(usable, options, stages), options, stages)
     else:
-        trained = fit_for_rate(table, usable.data.paths, options.min_fps, options, stages)
+        trained = fit_for_rate(usable, options.min_fps, options, stages)
     trained.info["training_keys"] = usable.keys.tolist()
     return trained
 

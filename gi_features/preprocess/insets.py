@@ -56,7 +56,11 @@ def _is_boxy(outline: np.ndarray, width: int, height: int) -> bool:
 
 
 def _like(samples: np.ndarray, paint: list[float], reach: float) -> np.ndarray:
-    low, high = (tuple(value + step for value in paint) for step in (-reach, reach))
+    red, green, blue = paint
+    low, high = (
+        (red - reach, green - reach, blue - reach),
+        (red + reach, green + reach, blue + reach),
+    )
     return cv2.inRange(samples, low, high)
 
 

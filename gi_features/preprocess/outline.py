@@ -113,9 +113,9 @@ def _grade(
     may be border. The second marks the dark ones that are at all lighter than the border.
     """
     table = np.empty((3, 256), np.uint8)
-    grades = np.empty_like(peaks)
-    _look_up_grades(peaks, kinds, counts, table, grades)
-    return grades & 3, grades >> 2
+    lit, dim = np.empty(peaks.shape, np.uint8), np.empty(peaks.shape, np.uint8)
+    _look_up_grades(peaks, kinds, counts, table, lit, dim)
+    return lit, dim
 
 
 @kernel
@@ -149,7 +149,12 @@ def _sample(
 
 @kernel
 def _look_up_grades(
-    peaks: np.ndarray, kinds: np.ndarray, counts: np.ndarray, table: np.ndarray, grades: np.ndarray
+    peaks: np.ndarray,
+    kinds: np.ndarray,
+    counts: np.ndarray,
+    table: np.ndarray,
+    lit: np.ndarray,
+    dim: np.ndarray,
 ) -> None:
     # The border's level is the median of the dark greys along the frame's edge.
     greys = 0
@@ -167,8 +172,8 @@ def _look_up_grades(
     for kind in range(3):
         for peak in range(256):
             bright = peak > level + _BRIGHT
-            lit = (peak > level + _LIT) * (1 + (bright | (kind == 2)))
-            table[kind, peak] = lit + 4 * ((peak > upper + _GLOW) & ~bright)
+            grade = (peak > level + _LIT) * (1 + (bright | (kind == 2)))
+            table[kind, peak] = grade + 4 * ((peak > upper + _GLOW) & ~bright)
     # Further painted greys, as of a letterbox, are spikes in the histogram; tissue shades smoothly.
     pure = counts[0]
     for peak in range(max(5, upper + _GLOW), level + _BRIGHT):
@@ -180,4 +185,5 @@ def _look_up_grades(
             table[0, peak - 1] = table[0, peak] = table[0, peak + 1] = 0
     for y in range(peaks.shape[0]):
         for x in range(peaks.shape[1]):
-            grades[y, x] = table[kinds[y, x], peaks[y, x]]
+            grade = table[kinds[y, x], peaks[y, x]]
+            lit[y, x], dim[y, x] = grade & 3, grade >> 2

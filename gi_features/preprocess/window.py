@@ -15,14 +15,16 @@ class Window(Frame):
     frame : Frame
     corner : tuple of (top, left)
     inside : ndarray of bool
-        The window's mask, not empty, whose shape is the window's.
+        The window's mask, contiguous and not empty, whose shape is the window's.
     """
 
     def __init__(self, frame: Frame, corner: tuple[int, int], inside: np.ndarray) -> None:
         self.whole, self.corner = frame.pixels, corner
         (top, left), (height, width) = corner, inside.shape
         view = self.whole[top : top + height, left : left + width]
-        super().__init__(view, None if inside.all() else inside, frame.no_tissue)
+        super().__init__(view, no_tissue=frame.no_tissue)
+        if not (inside[0, 0] and inside.all()):
+            self.mask = inside
 
     def _take(self, image: np.ndarray) -> tuple[int, int]:
         self._view = image

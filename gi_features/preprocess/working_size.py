@@ -59,7 +59,9 @@ def resize_frame(frame: Frame, shape: tuple[int, int]) -> Frame:
     whole, corner = (
         (frame.whole, frame.corner) if isinstance(frame, Window) else (frame.pixels, (0, 0))
     )
-    return Frame(_resize(whole, corner, frame.shape, shape, _NEAREST), mask, frame.no_tissue)
+    resized = Frame(_resize(whole, corner, frame.shape, shape, _NEAREST), None, frame.no_tissue)
+    resized.mask = None if mask is None else mask.view(bool)  # 0 and 1, and not empty
+    return resized
 
 
 def resize_pixels(

@@ -154,6 +154,22 @@ def test_a_missing_folder_or_an_empty_class_is_named(images, tmp_path):
     assert (outcome.status, "ulcer" in outcome.output) == (1, True)
 
 
+def test_min_fps_reduces_decoding_if_nothing_else_is_fast_enough(images, tmp_path, monkeypatch):
+    def pretend_seconds(function, items):
+        made = function(items[0])
+        return 1 if getattr(made, "shape", None) == (224, 224) else 0.001
+
+    for module in ("frame_rate", "speed"):
+        monkeypatch.setattr(f"gi_features.model.{module}.seconds_each", pretend_seconds)
+    arguments = ["-o", tmp_path / "m.gi", "--features", "color_moments", "--min-fps", 50]
+    succeed("train", images, *arguments)
+    model = gi.load_model(tmp_path / "m.gi")
+    first, *_, last = model.plan.steps
+    assert (first.name, first.side, last.size) == ("reduced_decoding", 112, 112)
+    data = gi.load_dataset(images)
+    assert model.score(data.paths, data.labels) > 0.5
+
+
 def test_min_fps_drops_a_descriptor_that_is_too_slow(images, tmp_path, monkeypatch):
     def pretend_seconds(function, items):
         before = len(calls)

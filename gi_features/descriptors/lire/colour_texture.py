@@ -41,14 +41,15 @@ class ColourTexture(LireDescriptor):
         return nearest_level(raw, self.bounds) if self.quantize else raw
 
     def _raw_histogram(self, frame: Frame) -> np.ndarray:
-        height, width = (max(self.least_block, side // 80 * 2) for side in frame.shape)
+        height = max(self.least_block, frame.shape[0] // 80 * 2)
+        width = max(self.least_block, frame.shape[1] // 80 * 2)
         blocks = frame.shared(_blocks, height, width)
-        if frame.mask is not None and not blocks.inside.any():
-            raise self._mask_too_small(f"whole block of {width}x{height} pixels")
         histogram = np.zeros((self.length // COLOURS, COLOURS))
         classes = np.zeros((*blocks.inside.shape, len(histogram)))
         self.classify(blocks, classes)
         total = _add_blocks(classes.reshape(-1, len(histogram)), *blocks.palette, histogram)
+        if not total and frame.mask is not None and not blocks.inside.any():
+            raise self._mask_too_small(f"whole block of {width}x{height} pixels")
         return histogram.ravel() / (total or 1.0)
 
 
@@ -62,12 +63,15 @@ def _blocks(frame: Frame, height: int, width: int) -> Blocks:
     rows, columns = (frame.shape[0] - 1) // height, (frame.shape[1] - 1) // width
     colours = cell_sums(frame.rgb, cuts(rows, height), cuts(columns, width))
     plane = frame.shared(lumas)[0]
+    cells = plane  # as at the usual working size, where each cell is one pixel
+    if (height, width) != (4, 4):
+        cells = cell_sums(plane, cuts(rows, height, 4), cuts(columns, width, 4))
     return Blocks(
         height,
         width,
         whole_blocks(frame.mask, (rows, columns), (height, width)),
         palette_weights(colours, height * width),
-        cell_sums(plane, cuts(rows, height, 4), cuts(columns, width, 4)),
+        cells,
         plane,
     )
 

@@ -2,11 +2,18 @@
 
 import math
 
-from torch import nn
+from torch import Tensor, nn
 
 # Width, kernel and stride of each convolution, and its pooling's stride. The widths are ours.
 _BLOCKS = ((16, 5, 1, 1), (32, 3, 2, 1), (64, 5, 2, 2), (128, 3, 2, 1))
 _DENSE_WIDTHS = (128, 64)
+
+
+class _FlatPool(nn.MaxPool2d):
+    """Pool and flatten in one layer, so that Grad-CAM sees the last convolution unblurred."""
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return super().forward(planes).flatten(1)
 
 
 def four_convolutions(channels: int, size: int, classes: int) -> nn.Sequential:
@@ -20,7 +27,7 @@ def four_convolutions(channels: int, size: int, classes: int) -> nn.Sequential:
             nn.MaxPool2d(3, pool_stride, 1),
         ]
         channels, size = width, math.ceil(size / (stride * pool_stride))
-    layers.append(nn.Flatten())
+    layers[-1] = _FlatPool(3, pool_stride, 1)
     inputs = channels * size**2
     for width in _DENSE_WIDTHS:
         layers += [nn.Linear(inputs, width), nn.ReLU(inplace=True)]

@@ -23,6 +23,7 @@ _BY_FOLDS = (
     "allow for the training images that folds share (Nadeau and Bengio)."
 )
 _ROUNDING = 1e-12
+_LEAST = {"mcc": -1}  # other scores start at 0
 SCORE_NAMES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro F1",
@@ -73,18 +74,20 @@ def compare_folds(
     for name, folds in scores.items():
         row: dict[str, Any] = {"variant": name}
         for key in folds[0]:
-            mean, interval, _ = _t_test([fold[key] for fold in folds], n_folds)
-            row[key] = mean
-            row[f"{key}_interval"] = np.clip(interval, -1 if key == "mcc" else 0, 1).tolist()
+            values, limits = [fold[key] for fold in folds], (_LEAST.get(key, 0), 1)
+            row[key], row[f"{key}_interval"], _ = _t_test(values, n_folds, limits)
         own = [fold[tested] for fold in folds]
-        test = _t_test(own - reference, n_folds) if rows else (None, None, None)
+        span = 1 - _LEAST.get(tested, 0)
+        test = _t_test(own - reference, n_folds, (-span, span)) if rows else (None, None, None)
         keys = (f"{tested}_difference", f"{tested}_difference_interval", "p_value")
         rows.append(row | dict(zip(keys, test, strict=True)) | {"p_holm": None, "folds": own})
     correct_p_values(rows)
     return rows
 
 
-def _t_test(values: ArrayLike, n_folds: int) -> tuple[float, list[float], float]:
+def _t_test(
+    values: ArrayLike, n_folds: int, limits: tuple[int, int]
+) -> tuple[float, list[float], float]:
     """Give the folds' mean, its interval and its p-value against 0 (Nadeau and Bengio 2003)."""
     from scipy.special import stdtr, stdtrit
 
@@ -96,7 +99,7 @@ def _t_test(values: ArrayLike, n_folds: int) -> tuple[float, list[float], float]
         p_value = 2 * float(stdtr(freedom, -abs(mean) / error))
     else:  # with no spread to judge by, only the signs of the independent folds count
         p_value = 2.0 ** (1 - n_folds) if abs(mean) > _ROUNDING else 1.0
-    return mean, [mean - reach, mean + reach], p_value
+    return mean, np.clip([mean - reach, mean + reach], *limits).tolist(), p_value
 
 
 def correct_p_values(rows: Sequence[dict[str, Any]]) -> None:

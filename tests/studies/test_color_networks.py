@@ -8,8 +8,10 @@ import torch
 from safetensors.torch import save_file
 
 from gi_features.deep import training
-from gi_features.deep.color_classifier import ColorLookUp
+from gi_features.deep.color_classifier import ColorLookUp, fit_color_classifier
 from gi_features.deep.four_convolutions import four_convolutions
+from gi_features.deep.grad_cam import grad_cam
+from gi_features.deep.schedule import Schedule
 from gi_features.errors import InputError
 from gi_features.model.options import Options
 from gi_features.preprocess.color import convert_color, plane_names
@@ -62,6 +64,12 @@ def test_the_cnn_has_the_published_kernels_and_strides(size):
     ]
     assert [pool.stride for pool in pools] == [1, 1, 2, 1]
     assert network(torch.zeros(1, 4, size, size)).shape == (1, 5)
+
+
+def test_grad_cam_tells_places_apart_at_the_least_size(rng):
+    squares, codes = rng.integers(256, size=(8, 32, 32, 3), dtype=np.uint8), np.arange(8) % 2
+    network = fit_color_classifier(squares, codes, ("grey",), Schedule(epochs=2, device="cpu"))
+    assert np.ptp(grad_cam(network, squares), axis=(1, 2)).max() > 0.2
 
 
 def test_the_cnn_learns_only_where_the_classes_differ_and_resumes_within_a_fit(

@@ -34,12 +34,17 @@ def test_folds_without_spread_prove_no_more_than_their_signs():
 
 
 def test_an_interval_stays_within_the_scores_range():
-    assert rows_of(2, first=[0.1, 0.9])[0]["mcc_interval"] == [-1, 1]
+    first, second = rows_of(2, first=[0.1, 0.9], second=[0.8, 0.3])
+    assert (first["mcc_interval"], second["mcc_difference_interval"]) == ([-1, 1], [-2, 2])
+    assert "too few" in verdict([first | {"space": "rgb"}, second | {"space": "hsv"}], "mcc")
 
 
 def test_the_verdict_tells_a_lead_from_a_proven_one():
     facts = [("rgb", 0.5, None), ("hsv", 0.7, 0.2), ("lab", 0.6, 0.01), ("r", 0.2, 0.01)]
     rows = [{"space": space, "mcc": mcc, "p_holm": p} for space, mcc, p in facts]
+    for row in rows[1:]:
+        row["mcc_difference_interval"] = [row["mcc"] - 0.55, row["mcc"] - 0.45]
     assert verdict(rows, "mcc") == (
-        "The highest mean MCC is 0.700 (hsv). Better than rgb at p < 0.05: lab. Worse: r."
+        "The highest mean MCC is 0.700 (hsv). Better than rgb at p < 0.05: lab. Worse: r. "
+        "A change from rgb is known to about 0.050 either way."
     )

@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gi_features.errors import InputError
 from gi_features.evaluate.comparison import (
     SCORE_NAMES,
@@ -31,6 +33,7 @@ _MODES = {
     "segmentation": "segmentation:SegmentationMode",
 }
 _LEVEL = 0.05
+_USELESS_MARGIN = 0.2
 
 
 def run_color_study(
@@ -91,9 +94,14 @@ def verdict(rows: Sequence[Mapping[str, Any]], tested: str) -> str:
     sure = [row for row in rows[1:] if row["p_holm"] < _LEVEL]
     better = ", ".join(row["space"] for row in sure if row[tested] > rows[0][tested])
     worse = ", ".join(row["space"] for row in sure if row[tested] < rows[0][tested])
+    margin = np.median([np.ptp(row[f"{tested}_difference_interval"]) / 2 for row in rows[1:]])
+    certainty = f"A change from {first} is known to about {margin:.3f} either way."
+    if margin > _USELESS_MARGIN:
+        certainty = "The folds are too few or too unlike to tell much; add repeats."
     return (
         f"The highest mean {SCORE_NAMES[tested]} is {top[tested]:.3f} ({top['space']}). "
-        f"Better than {first} at p < {_LEVEL}: {better or 'none'}. Worse: {worse or 'none'}."
+        f"Better than {first} at p < {_LEVEL}: {better or 'none'}. Worse: {worse or 'none'}. "
+        + certainty
     )
 
 

@@ -29,8 +29,9 @@ def test_the_test_is_the_paired_t_test_with_a_wider_variance(rng, n_folds, repea
 
 
 def test_folds_without_spread_prove_no_more_than_their_signs():
-    _, same, lower = rows_of(2, first=[1.0] * 6, same=[1.0] * 6, lower=[0.9] * 6)
-    assert (same["p_value"], lower["p_value"]) == (1, 0.5)
+    rows = rows_of(2, first=[1.0] * 6, same=[1.0] * 6, lower=[0.9] * 6)
+    assert [row["p_value"] for row in rows] == [None, 1, 0.5]
+    assert "too easy" in verdict([row | {"space": row["variant"]} for row in rows], "mcc")
 
 
 def test_an_interval_stays_within_the_scores_range():

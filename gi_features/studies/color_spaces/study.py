@@ -98,6 +98,8 @@ def verdict(rows: Sequence[Mapping[str, Any]], tested: str) -> str:
     certainty = f"A change from {first} is known to about {margin:.3f} either way."
     if margin > _USELESS_MARGIN:
         certainty = "The folds are too few or too unlike to tell much; add repeats."
+    elif np.isclose(margin, 0):
+        certainty = "Most changes are the same in every fold: the task is too easy, or unlearnt."
     return (
         f"The highest mean {SCORE_NAMES[tested]} is {top[tested]:.3f} ({top['space']}). "
         f"Better than {first} at p < {_LEVEL}: {better or 'none'}. Worse: {worse or 'none'}. "

@@ -3,6 +3,7 @@
 import os
 import statistics
 import time
+import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -141,6 +142,16 @@ class Bench:
         our_time, decode_time = self.seconds((ours, inputs), (_decode, self._jpegs))
         detail = f"{our_time * 1e3:.2f} ms; D {decode_time * 1e3:.2f} ms"
         return Row(name, our_time / decode_time, "D", detail, at_most=at_most, correct=correct)
+
+
+def peak_bytes(job: Callable[..., Any], *arguments: Any) -> int:
+    """Give the most that a job holds at once in Python objects and arrays."""
+    tracemalloc.start()
+    try:
+        job(*arguments)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def _decode(jpeg: np.ndarray) -> np.ndarray:

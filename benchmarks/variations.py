@@ -1,4 +1,4 @@
-"""As many distinct, labelled, Kvasir-sized JPEG files as a benchmark needs."""
+"""Images that nothing was tuned to, as many and as large as a benchmark needs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +17,18 @@ _QUALITY = 98  # gives files as large as Kvasir's
 def varied_files(bench: Bench) -> list[Path]:
     """Give Kvasir-SEG's images, or the run's frames if there is no real data."""
     return sorted((bench.data / "kvasir-seg/images").glob("*.jpg")) if bench.data else bench.files
+
+
+def unusual_frames(bench: Bench) -> dict[str, np.ndarray]:
+    """Give a 720x576 frame of each kind."""
+    noise = np.random.default_rng(0).integers(0, 256, (*_SIZE[::-1], 3), np.uint8)
+    frames = {"noise": noise, "flat": np.full_like(noise, (180, 90, 70))}
+    for name in ("kvasir-seg/images", "cytology/test") if bench.data else ():
+        rgb = cv2.imread(
+            str(min(Path(bench.data or "", name).rglob("*.jpg"))), cv2.IMREAD_COLOR_RGB
+        )
+        frames[name.partition("/")[0]] = cv2.resize(rgb, _SIZE)
+    return frames
 
 
 def write_variations(folder: Path, sources: Sequence[Path], count: int, seed: int = 0) -> Path:

@@ -22,7 +22,7 @@ def view(
 ) -> None:
     """Explain a model's answers on a local page."""
     if find_spec("flask") is None:
-        raise InputError("the viewer needs its extra: pip install 'gi_features[view]'")
+        raise InputError('the viewer needs its extra: pip install ".[view]"')
     import threading
     import webbrowser
 

@@ -19,7 +19,7 @@ def has_extra() -> bool:
 def require_extra(purpose: str) -> None:
     """Refuse to go on without the ``deep`` extra."""
     if not has_extra():
-        raise InputError(f"{purpose} needs torch and timm: pip install 'gi_features[deep]'")
+        raise InputError(f'{purpose} needs torch and timm: pip install ".[deep]"')
 
 
 def check_device(device: str) -> None:

@@ -31,7 +31,7 @@ def use_cluster(address: str) -> Iterator[None]:
         import dask
         from distributed import Client
     except ImportError:
-        raise InputError("a cluster needs the extra: pip install '.[cluster]'") from None
+        raise InputError('a cluster needs the extra: pip install ".[cluster]"') from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -23,7 +23,7 @@ def attention_sections(model: SavedModel, predictions: Predictions) -> list[Sect
     if predictions.data.features is not None or not (plan := image_plan(model)).backbones:
         return []
     if not has_extra():
-        return [Section(_TITLE, "Grad-CAM pictures need torch: pip install 'gi_features[deep]'.")]
+        return [Section(_TITLE, 'Grad-CAM pictures need torch: pip install ".[deep]".')]
     from gi_features.deep.grad_cam import heat_overlay
 
     answered = [

@@ -62,4 +62,4 @@ def loss_terms(loss: str) -> list[str]:
 def require_training_extra() -> None:
     """Refuse to go on without the ``segment`` extra."""
     if not all(map(find_spec, ("torch", "timm", "segmentation_models_pytorch"))):
-        raise InputError("training a segmenter needs torch: pip install 'gi_features[segment]'")
+        raise InputError('training a segmenter needs torch: pip install ".[segment]"')

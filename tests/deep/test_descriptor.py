@@ -101,7 +101,7 @@ def test_what_is_missing_is_named_and_never_replaced(tmp_path, monkeypatch):
     assert "device must be" in refusal("mobilenet_v2", device="gpu")
     assert "no device cuda:99" in refusal("mobilenet_v2", device="cuda:99")
     monkeypatch.setattr(device, "has_extra", lambda: False)
-    assert "gi_features[deep]" in refusal("densenet169")
+    assert ".[deep]" in refusal("densenet169")
 
 
 def test_a_saved_model_predicts_without_torch(saved, drawn):

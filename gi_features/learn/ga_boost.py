@@ -57,8 +57,9 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     min_class_size : int
         A class with fewer out-of-fold rows, and no floor, keeps the neutral threshold
         ``1 / n_classes`` and takes no part in the search, unless a floor cannot be met without it.
-    cv : int, splitter or list of (train, test)
-        The folds, where the estimator has no out-of-fold probabilities of its own.
+    cv : None, int, splitter or list of (train, test)
+        The folds, where the estimator has no out-of-fold probabilities of its own. None is 5
+        folds, or 3 from 5,000 rows on.
     n_jobs : int or None
         Those folds fitted at once.
     random_state : int, RandomState or None
@@ -93,7 +94,7 @@ class GABoostClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         generations: int | None = None,
         smoothing: float = 0.9,
         min_class_size: int = 10,
-        cv: Any = 5,
+        cv: Any = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:

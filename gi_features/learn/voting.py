@@ -55,8 +55,9 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
         thesis uses 1.1. It happens inside each training fold.
     calibrate : bool
         Fit a temperature for each member and one for the vote.
-    cv : int, splitter or list of (train, test)
-        The inner folds. They must test each row once and split no group.
+    cv : None, int, splitter or list of (train, test)
+        The inner folds. They must test each row once and split no group. None is 5 folds, or 3
+        from 5,000 rows on.
     n_jobs : int or None
         Members and folds fitted at once, in threads unless a joblib backend says otherwise.
     random_state : int, RandomState or None
@@ -97,7 +98,7 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
         weights: Any = "accuracy",
         resample: float | None = None,
         calibrate: bool = True,
-        cv: Any = 5,
+        cv: Any = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:

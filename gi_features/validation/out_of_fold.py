@@ -16,14 +16,20 @@ from gi_features.validation.jobs import run_jobs
 from gi_features.validation.routing import fit_clone, labels_for
 from gi_features.validation.splits import Split, group_ids, grouped_folds
 
+# From here on, two thirds of the rows tune a model about as well as four fifths, in half the time.
+_MANY_ROWS = 5000
+
 
 def inner_folds(cv: Any, y: np.ndarray, groups: ArrayLike | None, seed: int) -> list[Split]:
     """Turn an estimator's ``cv`` setting into folds that test each row once and split no group.
 
-    A number gives that many grouped folds, or one for each group where there are fewer. A
-    scikit-learn splitter or a list of ``(train, test)`` pairs is checked and used as it is.
+    A number gives that many grouped folds, or one for each group where there are fewer; None is 5,
+    or 3 from 5,000 rows on. A scikit-learn splitter or a list of ``(train, test)`` pairs is checked
+    and used as it is.
     """
     ids = group_ids(groups, len(y))
+    if cv is None:
+        cv = 5 if len(y) < _MANY_ROWS else 3
     if isinstance(cv, Integral):
         return grouped_folds(y, ids, min(int(cv), max(ids.max() + 1, 2)), seed)
     splitter = check_cv(cv, y, classifier=True)

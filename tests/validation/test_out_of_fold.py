@@ -25,6 +25,11 @@ def test_equals_cross_val_predict_with_class_weights_by_label(rng):
     np.testing.assert_allclose(out_of_fold_proba(model, X, y, folds, n_jobs=2), expected)
 
 
+@pytest.mark.parametrize(("cv", "rows", "folds"), [(None, 4999, 5), (None, 5000, 3), (5, 5000, 5)])
+def test_a_large_table_gets_fewer_folds_unless_they_are_given(cv, rows, folds):
+    assert len(inner_folds(cv, np.arange(rows) % 2, None, 0)) == folds
+
+
 def test_columns_follow_the_classes_when_xgboost_misses_one():
     y = np.repeat(["a", "lone", "z"], [30, 1, 30])
     folds = inner_folds(3, y, None, 0)

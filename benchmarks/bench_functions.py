@@ -167,7 +167,9 @@ def _augmented(bench: Bench) -> Row:
     files = varied_files(bench)[:12]
     labels = np.arange(len(files)) % 2
     steps = [gi.FieldOfView(), gi.WorkingSize(224)]
-    plain = make_pipeline(gi.FeatureExtractor(["jcd", "lbp"], steps, n_jobs=1), GaussianNB())
+    plain = make_pipeline(
+        gi.FeatureExtractor(["jcd", "lbp"], preprocess=steps, n_jobs=1), GaussianNB()
+    )
     model = gi.AugmentedClassifier(plain, ratio=2)
     return bench.against_peer(
         "AugmentedClassifier, a copy of each file",

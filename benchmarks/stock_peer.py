@@ -1,7 +1,7 @@
 """The job as scripted without this package: ``python -m benchmarks.stock_peer FOLDER MODEL``."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
@@ -22,7 +22,7 @@ def describe(path: Path) -> np.ndarray:
     return np.concatenate([colors.ravel() / grey.size, texture, patterns / grey.size])
 
 
-def describe_all(paths: Sequence[Path]) -> np.ndarray:
+def describe_all(paths: Iterable[Path]) -> np.ndarray:
     """Describe files on all cores."""
     return np.array(joblib.Parallel(n_jobs=-1)(map(joblib.delayed(describe), paths)))
 

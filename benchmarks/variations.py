@@ -42,7 +42,7 @@ def write_variations(folder: Path, sources: Sequence[Path], count: int, seed: in
     for number in range(count):
         label = number % N_CLASSES
         red, blue, sharp = (label >> np.arange(3) & 1) - 0.5 + rng.normal(0, 0.2, 3)
-        bent = _bent(sources[rng.integers(len(sources))], rng)
+        bent = _bent(sources[int(rng.integers(len(sources)))], rng)
         bgr = cv2.transform(bent, np.diag([1 + blue / 3, 1, 1 + red / 3]))
         bgr = cv2.addWeighted(bgr, 2 + 2 * sharp, cv2.blur(bgr, (5, 5)), -1 - 2 * sharp, 0)
         file = folder / f"class-{label}" / f"{number}.jpg"
@@ -56,7 +56,7 @@ def _bent(source: Path, rng: np.random.Generator) -> np.ndarray:
     bgr = cv2.imread(str(source))
     grid = np.dstack(np.meshgrid(*(np.linspace(0.12, 0.88, knots) for knots in _KNOTS[::-1])))
     knots = (grid + rng.uniform(-0.035, 0.035, grid.shape)) * bgr.shape[1::-1]
-    knots = np.flip(knots, np.flatnonzero(rng.integers(2, size=2)).tolist()).astype(np.float32)
+    knots = np.flip(knots, tuple(np.flatnonzero(rng.integers(2, size=2)))).astype(np.float32)
     # Beyond the outer knots the map is constant, so that margin is cut off.
     places = cv2.resize(knots, np.add(_SIZE, 80), interpolation=cv2.INTER_CUBIC)[40:-40, 40:-40]
     return cv2.remap(bgr, places, None, cv2.INTER_LINEAR)

@@ -16,7 +16,7 @@ from gi_features.model.speed import frames_per_second
 from gi_features.model.training import train_and_save
 
 _STOCK_MCC = 0.333
-_SPEED_UP = 2.2
+_SPEED_UP = 2.8
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -45,6 +45,6 @@ def run(bench: Bench) -> Iterator[Row]:
         f"That model on {'capsule' if bench.data else 'drawn images'}",
         matthews_corrcoef(test.labels, model.predict(test.paths)),
         "MCC",
-        ", ".join(chosen["descriptors"]) + "; half the working size" * chosen["reduced"],
+        ", ".join(chosen["descriptors"] + chosen["shortcuts"]),
         at_least=_STOCK_MCC if bench.data else None,
     )

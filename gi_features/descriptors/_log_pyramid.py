@@ -37,8 +37,7 @@ def log_pyramid(frame: Frame) -> list[Level]:
     """Return a level for each of ``CELL_SIZES``; call it through ``frame.shared``."""
     height, width = frame.shape
     sums = [np.empty((4, (height + 1) // 2, (width + 1) // 2), np.float32)]
-    row = np.zeros((4, 2 * sums[0].shape[2]), np.float32)
-    _add_logs(frame.rgb, inside_flags(frame), _LOGS, row, sums[0])
+    _add_logs(frame.rgb, inside_flags(frame), _LOGS, sums[0])
     for _ in CELL_SIZES:
         sums.append(blur(sums[-1], step=2))
     levels: list[Level] = []
@@ -55,23 +54,24 @@ def log_pyramid(frame: Frame) -> list[Level]:
 
 
 @kernel
-def _add_logs(
-    rgb: np.ndarray, inside: np.ndarray, logs: np.ndarray, row: np.ndarray, sums: np.ndarray
-) -> None:
+def _add_logs(rgb: np.ndarray, inside: np.ndarray, logs: np.ndarray, sums: np.ndarray) -> None:
     """Sum a quarter of each inside pixel's planes, and of 1, over its 2x2 cell."""
     height, width = inside.shape
-    for y in range(height):
-        for x in range(width):
-            share = np.float32(0.25) if inside[y, x] else np.float32(0)
-            red, green, blue = logs[rgb[y, x, 0]], logs[rgb[y, x, 1]], logs[rgb[y, x, 2]]
-            row[0, x] = share * green
-            row[1, x] = share * (red - green)
-            row[2, x] = share * (green - blue)
-            row[3, x] = share
-        for plane in range(len(sums)):
-            for x in range(sums.shape[2]):
-                pair = row[plane, np.uint64(2 * x)] + row[plane, np.uint64(2 * x + 1)]
-                sums[plane, y // 2, x] = pair + sums[plane, y // 2, x] if y & 1 else pair
+    quarter = np.float32(0.25)
+    for row in range(sums.shape[1]):
+        for column in range(sums.shape[2]):
+            red = green = blue = count = np.float32(0)
+            for corner in range(4):
+                y, x = np.uint64(2 * row + (corner >> 1)), np.uint64(2 * column + (corner & 1))
+                if y < np.uint64(height) and x < np.uint64(width) and inside[y, x]:
+                    red += logs[rgb[y, x, 0]]
+                    green += logs[rgb[y, x, 1]]
+                    blue += logs[rgb[y, x, 2]]
+                    count += quarter
+            sums[0, row, column] = quarter * green
+            sums[1, row, column] = quarter * (red - green)
+            sums[2, row, column] = quarter * (green - blue)
+            sums[3, row, column] = count
 
 
 @kernel

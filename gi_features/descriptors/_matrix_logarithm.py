@@ -9,56 +9,70 @@ import math
 
 import numpy as np
 
-from gi_features._jit import kernel
+from gi_features._jit import helper, kernel
 
 _POINTS, _SPANS = np.polynomial.legendre.leggauss(32)
 _NODES = ((_POINTS + 1) / 2).astype(np.float32)
 _WEIGHTS = (_SPANS / (_POINTS + 1)).astype(np.float32)
 
 
-def log_covariance(covariance: np.ndarray, floor: float, out: np.ndarray) -> None:
-    """Write the upper triangle of log(covariance + floor I), by rows; only the lower is read."""
-    size = len(covariance)
-    work = np.empty((size + 1, size, len(_NODES)), np.float32)
-    _integrate(covariance, floor, _NODES, _WEIGHTS, work[1:], work[0], out)
+def log_covariances(covariances: np.ndarray, floor: float) -> np.ndarray:
+    """Give each upper triangle of log(covariance + floor I), by rows; only the lower is read."""
+    count, size, _ = covariances.shape
+    out = np.empty((count, size * (size + 1) // 2))
+    work = np.empty((out.shape[1] + size, count * len(_NODES)), np.float32)
+    _integrate(covariances, floor, _NODES, _WEIGHTS, work[size:], work[:size], np.empty(count), out)
+    return out
 
 
 @kernel(fastmath={"reassoc", "contract"})
 def _integrate(
-    covariance: np.ndarray,
+    covariances: np.ndarray,
     floor: float,
     nodes: np.ndarray,
     weights: np.ndarray,
     work: np.ndarray,
     pivots: np.ndarray,
+    shifts: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """``work`` holds the lower triangles by rows, with a column for each matrix and node."""
     size, lanes = pivots.shape
-    most = floor
-    for i in range(size):
-        most += covariance[i, i]
-    scale = math.sqrt(floor * most)  # brings the eigenvalues to either side of 1
-    for i in range(size):
-        for j in range(i + 1):
-            unit = np.float32(i == j)
-            entry = np.float32((covariance[i, j] + floor * unit) / scale - unit)
-            for lane in range(lanes):
-                work[i, j, lane] = unit + nodes[lane] * entry
+    for matrix in range(len(out)):
+        most = floor
+        for i in range(size):
+            most += covariances[matrix, i, i]
+        scale = math.sqrt(floor * most)  # brings the eigenvalues to either side of 1
+        shifts[matrix] = math.log(scale)
+        for i in range(size):
+            for j in range(i + 1):
+                unit = np.float32(i == j)
+                entry = np.float32((covariances[matrix, i, j] + floor * unit) / scale - unit)
+                for node in range(len(nodes)):
+                    lane = np.uint64(matrix * len(nodes) + node)
+                    work[_place(i, j), lane] = unit + nodes[node] * entry
     # Sweeping each pivot in turn leaves 2 I minus the inverse.
     for k in range(size):
         for i in range(size):
-            row, column, unit = max(i, k), min(i, k), np.float32(i == k)
+            place, unit = _place(i, k) if i > k else _place(k, i), np.float32(i == k)
             for lane in range(lanes):
-                pivots[i, lane] = (work[row, column, lane] - unit) / math.sqrt(work[k, k, lane])
+                pivots[i, lane] = (work[place, lane] - unit) / math.sqrt(work[_place(k, k), lane])
         for i in range(size):
             for j in range(i + 1):
                 for lane in range(lanes):
-                    work[i, j, lane] -= pivots[i, lane] * pivots[j, lane]
-    place = 0
-    for j in range(size):
-        for i in range(j, size):
-            total, unit = np.float32(0), np.float32(i == j)
-            for lane in range(lanes):
-                total += weights[lane] * (work[i, j, lane] - unit)
-            out[place] = total + math.log(scale) if i == j else total
-            place += 1
+                    work[_place(i, j), lane] -= pivots[i, lane] * pivots[j, lane]
+    for matrix in range(len(out)):
+        column = 0
+        for j in range(size):
+            for i in range(j, size):
+                total, unit = np.float32(0), np.float32(i == j)
+                for node in range(len(nodes)):
+                    lane = np.uint64(matrix * len(nodes) + node)
+                    total += weights[node] * (work[_place(i, j), lane] - unit)
+                out[matrix, column] = total + shifts[matrix] * unit
+                column += 1
+
+
+@helper
+def _place(row: int, column: int) -> np.uint64:
+    return np.uint64((row * (row + 1) >> 1) + column)

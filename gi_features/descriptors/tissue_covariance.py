@@ -11,7 +11,7 @@ import numpy as np
 from gi_features._jit import kernel
 from gi_features.descriptors._binomial import blur, double
 from gi_features.descriptors._log_pyramid import Level, log_pyramid
-from gi_features.descriptors._matrix_logarithm import log_covariance
+from gi_features.descriptors._matrix_logarithm import log_covariances
 from gi_features.descriptors.base import Descriptor
 from gi_features.preprocess.frame import Frame
 
@@ -93,13 +93,15 @@ class TissueCovariance(Descriptor):
         levels = frame.shared(log_pyramid)
         measures = _measures(levels).reshape(len(UNITS), -1)
         regions = self._regions()
-        values = np.zeros((len(regions), len(UNITS) + len(_UPPER[0])))
+        means = np.zeros((len(regions), len(UNITS)))
+        covariances = np.zeros((len(regions), len(UNITS), len(UNITS)))
         centred = np.empty((len(UNITS), _CHUNK), np.float32)
-        for weights, row in zip(_region_weights(levels, regions), values, strict=True):
-            covariance = np.zeros((len(UNITS), len(UNITS)))
-            _add_moments(measures, _UNITS, weights, np.sqrt(weights), centred, row, covariance)
-            log_covariance(covariance, _VARIANCE_FLOOR, row[len(UNITS) :])
-        return values.ravel()
+        for index, weights in enumerate(_region_weights(levels, regions)):
+            roots = np.sqrt(weights)
+            _add_moments(
+                measures, _UNITS, weights, roots, centred, means[index], covariances[index]
+            )
+        return np.concatenate([means, log_covariances(covariances, _VARIANCE_FLOOR)], 1).ravel()
 
     def _regions(self) -> list[str]:
         return list(dict.fromkeys(map(str, np.array(self.regions, object).ravel().tolist())))

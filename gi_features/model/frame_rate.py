@@ -1,4 +1,4 @@
-"""Choose the best descriptors and resolution whose model keeps up with a frame rate."""
+"""Choose the best descriptors, resolution and classifier whose model keeps up with a frame rate."""
 
 import math
 from collections.abc import Callable
@@ -25,48 +25,37 @@ from gi_features.preprocess.reduced_decoding import ReducedDecoding
 from gi_features.preprocess.working_size import WorkingSize
 
 _TIMED_FRAMES = 16
-_LEAST_SIZE = 64
+_LEAST_SIZE = 56
+_LINEAR_LOSS = 0.025  # of score against the default vote, on capsule frames
 _HEADROOM = 1.05  # timings vary from run to run
 
 
 @dataclass
-class _Resolution:
-    """One preprocessing's table, and the seconds that a frame takes besides its descriptors."""
+class _Route:
+    """A table and a learner, with the seconds that a frame takes besides its descriptors."""
 
     table: TrainingTable
-    plan: Plan
+    options: Options
     overhead: float
+    shortcuts: list[str]
+    linear: bool = False
 
 
 def fit_for_rate(usable: Survey, min_fps: float, options: Options, stages: Stages) -> Trained:
     """Search score against measured cost; fit the best choice that is fast enough once saved."""
     paths, limit = usable.data.paths, 1 / (min_fps * _HEADROOM)
-    choices: list[tuple[_Resolution, dict[str, Any]]] = []
-    least_seconds = math.inf
-    for variant in _variants(options):
-        table = training_table(usable, variant, stages)
-        assert table.plan is not None  # check_trainable refuses feature tables
-        with stages("Weigh score against cost"):
-            resolution = _Resolution(table, table.plan, _reading_seconds(table.plan, paths))
-            cost = _cost_function(table.plan, paths)
-            cheapest = min(cost((label,)) for label in table.plan.descriptors)
-            least_seconds = min(least_seconds, resolution.overhead + cheapest)
-            if resolution.overhead + cheapest <= limit:
-                front = _front(table, cost, limit - resolution.overhead, options.seed)
-                choices += [(resolution, choice) for choice in front]
+    choices, least_seconds = _choices(usable, limit, options, stages)
     if not choices:
         raise _too_fast(min_fps, 1 / least_seconds)
-
-    def seconds(pair: tuple[_Resolution, dict[str, Any]]) -> float:
-        return pair[0].overhead + pair[1]["cost"]
-
-    quickest, best_fps = min(choices, key=seconds), 0.0
-    for pair in sorted(choices, key=lambda pair: -pair[1]["score"]):
-        if seconds(pair) > limit and pair is not quickest:
+    quickest = min(choices, key=lambda pair: (pair[0].overhead + pair[1]["cost"], -pair[0].linear))
+    choices.sort(key=lambda pair: _LINEAR_LOSS * pair[0].linear - pair[1]["score"])
+    best_fps = 0.0
+    for pair in choices:
+        route, choice = pair
+        if route.overhead + choice["cost"] > limit and pair is not quickest:
             continue
-        resolution, choice = pair
-        features = resolution.table.features.loc[:, choice["support"]]
-        trained = fit_table(replace(resolution.table, features=features), options, stages)
+        features = route.table.features.loc[:, choice["support"]]
+        trained = fit_table(replace(route.table, features=features), route.options, stages)
         with stages("Measure speed"), TemporaryDirectory() as scratch:
             trained.save(file := Path(scratch) / "model.gi")
             fps = frames_per_second(gi.load_model(file, device=options.device), paths)
@@ -75,24 +64,59 @@ def fit_for_rate(usable: Survey, min_fps: float, options: Options, stages: Stage
                 "wanted": min_fps,
                 "measured": fps,
                 "descriptors": choice["descriptors"],
-                "reduced": ReducedDecoding in map(type, resolution.plan.steps),
+                "shortcuts": route.shortcuts + ["a linear classifier"] * route.linear,
             }
             return trained
-        resolution.overhead, best_fps = 1 / fps - choice["cost"], max(best_fps, fps)
+        route.overhead, best_fps = 1 / fps - choice["cost"], max(best_fps, fps)
     raise _too_fast(min_fps, best_fps)
 
 
-def _variants(options: Options) -> list[Options]:
-    """Give the recipe as it is and, unless a network needs the pixels, at half its working size."""
-    recipe = get_recipe(options.recipe)
-    sizes = [step.size // 2 for step in recipe.preprocess if isinstance(step, WorkingSize)]
-    plan = options.plan()
-    sides = [descriptor.min_side() for descriptor in plan.descriptors.values()]
-    if len(sizes) != 1 or plan.backbones or sizes[0] < max(_LEAST_SIZE, *sides):
-        return [options]
-    steps = [WorkingSize(*sizes) if isinstance(s, WorkingSize) else s for s in recipe.preprocess]
-    reduced = replace(recipe, preprocess=[ReducedDecoding(*sizes), *steps])
-    return [options, replace(options, recipe=reduced)]
+def _choices(
+    usable: Survey, limit: float, options: Options, stages: Stages
+) -> tuple[list[tuple[_Route, dict[str, Any]]], float]:
+    """List the descriptor sets that may fit the limit on each route, and the least time of any."""
+    paths, choices, least_seconds = usable.data.paths, [], math.inf
+    for variant, shortcuts in _variants(options):
+        try:
+            table = training_table(usable, variant, stages)
+        except InputError:
+            if not shortcuts:
+                raise
+            break  # at this size, some field of view is too small for a descriptor
+        assert table.plan is not None  # check_trainable refuses feature tables
+        with stages("Weigh score against cost"):
+            reading, cost = _reading_seconds(table.plan, paths), _cost_function(table.plan, paths)
+            cheapest = min(cost((label,)) for label in table.plan.descriptors)
+            least_seconds = min(least_seconds, reading + cheapest)
+            if reading + cheapest > limit:
+                continue
+            front = _front(table, cost, limit - reading, options.seed)
+        route = _Route(table, options, reading, shortcuts)
+        linear = replace(options, recipe=replace(get_recipe(options.recipe), learner=_linear))
+        routes = route, replace(route, options=linear, linear=True)
+        choices += [(one, choice) for one in routes for choice in front]
+    return choices, least_seconds
+
+
+def _linear(seed: int, n_jobs: int | None) -> Any:
+    return gi.HeterogeneousVotingClassifier(
+        ["logistic_regression"], random_state=seed, n_jobs=n_jobs
+    )
+
+
+def _variants(options: Options) -> list[tuple[Options, list[str]]]:
+    """Give the recipe as it is and, unless a network needs the pixels, at smaller working sizes."""
+    recipe, plan = get_recipe(options.recipe), options.plan()
+    sizes = [step.size for step in plan.steps if isinstance(step, WorkingSize)]
+    least = max(_LEAST_SIZE, *(descriptor.min_side() for descriptor in plan.descriptors.values()))
+    variants: list[tuple[Options, list[str]]] = [(options, [])]
+    if len(sizes) != 1 or plan.backbones:
+        return variants
+    for size in (size for size in (sizes[0] // 2, sizes[0] // 4) if size >= least):
+        steps = [WorkingSize(size) if isinstance(s, WorkingSize) else s for s in plan.steps]
+        reduced = replace(recipe, preprocess=[ReducedDecoding(size), *steps])
+        variants.append((replace(options, recipe=reduced), [f"a working size of {size}"]))
+    return variants
 
 
 def _reading_seconds(plan: Plan, paths: np.ndarray) -> float:

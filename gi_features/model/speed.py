@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from gi_features.model.loading import SavedModel
@@ -31,15 +32,21 @@ def classifier_rate(model: SavedModel) -> float:
 
 def seconds_each(function: Callable[[Any], object], items: Sequence[Any] | np.ndarray) -> float:
     """Give the mean time of a call on one thread, over a sample of the items."""
+    # Some kernels are first needed by a later item, and loading or compiling them does not count.
+    compiling = event.TimingListener()
     with one_thread():
-        function(items[0])  # loads the kernels
-        start, done = time.perf_counter(), 0
-        for index in np.random.default_rng(0).permutation(len(items))[:_TIMED_ITEMS]:
-            function(items[index])
-            done += 1
-            if time.perf_counter() - start > _TIMING_SECONDS:
-                break
-        return (time.perf_counter() - start) / done
+        function(items[0])
+        with event.install_listener("numba:compiler_lock", compiling):
+            start, done = time.perf_counter(), 0
+            for index in np.random.default_rng(0).permutation(len(items))[:_TIMED_ITEMS]:
+                function(items[index])
+                done += 1
+                seconds = (
+                    time.perf_counter() - start - (compiling.duration if compiling.done else 0)
+                )
+                if seconds > _TIMING_SECONDS:
+                    break
+    return seconds / done
 
 
 @contextmanager

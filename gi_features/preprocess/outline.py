@@ -28,7 +28,7 @@ def find_outline(rgb: np.ndarray) -> tuple[np.ndarray | None, list[Box]]:
     samples = np.empty((rows, columns, 3), np.uint8)
     peaks, kinds = np.empty((2, rows, columns), np.uint8)
     counts = np.zeros((2, 256), np.int64)
-    _sample(rgb, samples, peaks, kinds, counts)
+    _sample(rgb, np.empty(columns, np.uint32), samples, peaks, kinds, counts)
     lit, dim = _grade(peaks, kinds, counts)
     insets = find_painted_insets(samples)
     for left, top, right, bottom in insets:
@@ -121,6 +121,7 @@ def _grade(
 @kernel
 def _sample(
     rgb: np.ndarray,
+    places: np.ndarray,
     samples: np.ndarray,
     peaks: np.ndarray,
     kinds: np.ndarray,
@@ -132,19 +133,28 @@ def _sample(
     """
     rows, columns = peaks.shape
     stride = (rgb.shape[1] - 0.5) / (columns - 1)
+    for x in range(columns):
+        places[x] = x * stride
     for y in range(rows):
         row = np.uint64(y * (rgb.shape[0] - 1) // (rows - 1))
         for x in range(columns):
-            column = np.uint64(x * stride)
+            column = places[x]
             red, green, blue = rgb[row, column, 0], rgb[row, column, 1], rgb[row, column, 2]
             samples[y, x, 0], samples[y, x, 1], samples[y, x, 2] = red, green, blue
-            peak = max(red, max(green, blue))
-            tint = peak - min(red, min(green, blue))
-            peaks[y, x], kinds[y, x] = peak, (tint > _PURE) + (tint > _NEUTRAL)
-            if tint <= _NEUTRAL:
-                counts[0, peak] += tint <= _PURE
-                if y == 0 or y == rows - 1 or x == 0 or x == columns - 1:
-                    counts[1, peak] += 1
+    # Apart from the sampling, this vectorises.
+    channels, flat_peaks, flat_kinds = samples.reshape(-1), peaks.reshape(-1), kinds.reshape(-1)
+    for at in range(peaks.size):
+        red, green = channels[np.uint64(3 * at)], channels[np.uint64(3 * at + 1)]
+        blue = channels[np.uint64(3 * at + 2)]
+        peak = max(red, max(green, blue))
+        tint = np.uint8(peak - min(red, min(green, blue)))
+        flat_peaks[at], flat_kinds[at] = peak, (tint > _PURE) + (tint > _NEUTRAL)
+    for y in range(rows):
+        for x in range(columns):
+            if not kinds[y, x]:
+                counts[0, peaks[y, x]] += 1
+        for x in range(0, columns, columns - 1 if 0 < y < rows - 1 else 1):
+            counts[1, peaks[y, x]] += kinds[y, x] < 2
 
 
 @kernel

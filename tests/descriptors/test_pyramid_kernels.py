@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gi_features.descriptors._binomial import blur, double
-from gi_features.descriptors._matrix_logarithm import log_covariance
+from gi_features.descriptors._matrix_logarithm import log_covariances
 from tests.descriptors import lesion_reference as reference
 
 
@@ -23,5 +23,5 @@ def test_the_logarithm_equals_that_through_eigenvalues(rng, trace, error, rank):
     covariance = samples @ samples.T * trace / np.square(samples).sum()
     variances, axes = np.linalg.eigh(covariance)
     expected = ((axes * np.log(variances + 0.1)) @ axes.T)[np.triu_indices(28)]
-    log_covariance(np.tril(covariance), 0.1, out := np.empty(len(expected)))
+    _, out = log_covariances(np.array([np.eye(28), np.tril(covariance)]), 0.1)
     np.testing.assert_allclose(out, expected, atol=error)

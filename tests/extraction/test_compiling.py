@@ -35,7 +35,7 @@ def test_the_first_compilation_starts_one_process_that_fills_the_cache(
         compile_something()
         (process,) = started
         assert process.wait() == 0
-    assert list(tmp_path.rglob("*_fill_chromas*.nbc"))
+    assert list(tmp_path.rglob("*_fill_planes*.nbc"))
 
 
 def test_the_process_ends_with_the_block(started):

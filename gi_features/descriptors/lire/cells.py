@@ -57,11 +57,12 @@ def _sum_cells(
 ) -> None:
     channels = sums.shape[2]
     for row in range(sums.shape[0]):
+        first, odd = rows[row], (rows[row + 1] - rows[row]) & 1
         for x in range(band.size):
-            band[x] = 0
-        for y in range(rows[row], rows[row + 1]):
+            band[x] = lines[np.uint64(first), x] if odd else 0
+        for y in range(first + odd, rows[row + 1], 2):
             for x in range(band.size):
-                band[x] += lines[np.uint64(y), x]
+                band[x] += lines[np.uint64(y), x] + lines[np.uint64(y + 1), x]
         for channel in range(channels):
             total = 0
             for x in range(columns[-1]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gi_features.descriptors.lire.base import LireDescriptor
 from gi_features.descriptors.lire.cells import cell_sums
-from gi_features.descriptors.lire.planes import chromas, lumas
+from gi_features.descriptors.lire.planes import video_planes
 from gi_features.preprocess.frame import Frame
 
 
@@ -71,7 +71,7 @@ def _grid(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _cell_means(frame: Frame) -> np.ndarray:
     rows, columns, divisors = _grid(*frame.shape)
-    planes = [frame.shared(lumas)[1], *chromas(frame)]
+    planes = list(frame.shared(video_planes)[1:])
     if frame.mask is not None:
         planes = [plane * frame.mask.view(np.uint8) for plane in planes]
     sums = np.array([cell_sums(plane, rows, columns) for plane in planes])

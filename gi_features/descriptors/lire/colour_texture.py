@@ -9,7 +9,7 @@ from gi_features._jit import kernel
 from gi_features.descriptors.lire.base import LireDescriptor, level_bounds, nearest_level
 from gi_features.descriptors.lire.cells import cell_sums, cuts, whole_blocks
 from gi_features.descriptors.lire.palette import COLOURS, palette_weights
-from gi_features.descriptors.lire.planes import lumas
+from gi_features.descriptors.lire.planes import video_planes
 from gi_features.preprocess.frame import Frame
 
 
@@ -62,7 +62,7 @@ def _blocks(frame: Frame, height: int, width: int) -> Blocks:
     # LIRE drops a last block that would fit exactly.
     rows, columns = (frame.shape[0] - 1) // height, (frame.shape[1] - 1) // width
     colours = cell_sums(frame.rgb, cuts(rows, height), cuts(columns, width))
-    plane = frame.shared(lumas)[0]
+    plane = frame.shared(video_planes).luma
     cells = plane  # as at the usual working size, where each cell is one pixel
     if (height, width) != (4, 4):
         cells = cell_sums(plane, cuts(rows, height, 4), cuts(columns, width, 4))

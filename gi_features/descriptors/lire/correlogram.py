@@ -74,7 +74,8 @@ def _count(rgb: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, np.nda
     height, width = rgb.shape[:2]
     # With a margin, the image can be read as one line in which each step is a fixed offset.
     stride = width + _REACH
-    colours = np.full((height + _REACH + 3, stride), _OUTSIDE, np.uint8)
+    colours = np.empty((height + _REACH + 3, stride), np.uint8)
+    colours[height:] = colours[:, width:] = _OUTSIDE
     _fill_colours(rgb.reshape(height, -1), colours)
     if mask is not None:
         np.copyto(colours[:height, :width], _OUTSIDE, where=~mask)

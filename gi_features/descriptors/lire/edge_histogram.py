@@ -9,7 +9,7 @@ import numpy as np
 from gi_features._jit import kernel
 from gi_features.descriptors.lire.base import LireDescriptor, level_bounds, nearest_level
 from gi_features.descriptors.lire.cells import cell_sums, cuts, edge_responses, whole_blocks
-from gi_features.descriptors.lire.planes import lumas
+from gi_features.descriptors.lire.planes import video_planes
 from gi_features.preprocess.frame import Frame
 
 _LEVELS = (
@@ -53,7 +53,7 @@ class EdgeHistogram(LireDescriptor):
         inside = whole_blocks(frame.mask, (rows, columns), (side, side))
         if frame.mask is not None and not inside.any():
             raise self._mask_too_small(f"whole block of {side}x{side} pixels")
-        plane = frame.shared(lumas)[1]
+        plane = frame.shared(video_planes).y
         quadrants = cell_sums(plane, cuts(rows, side, 2), cuts(columns, side, 2))
         shares, tally = np.empty((16, _TYPES)), np.zeros((16, _OUTSIDE + 1))
         blockless = 1.0 if self.quantize else 0.0  # the shares of a region with no block at all

@@ -27,6 +27,7 @@ _BUSY = (
     180.19686541079636, 23730.024499150866, 41457.152912541605, 53918.55437576842,
     69122.46400035513, 81980.3325940354, 91795.93301552488, 124729.98648386425,
 )  # fmt: skip
+_SMOOTH_SQUARES = 4 * 20 * 20  # the most that four details of low energy add up to
 
 
 @dataclass
@@ -73,12 +74,18 @@ def _classify(
             top_bottom = left_right = diagonal = 0.0
             for group in range(4):
                 i, j = group & 2, (group & 1) * 2
-                y, x = 4 * row + i, 4 * column + j
-                a, b = cells[y, x] / areas[i, j], cells[y, x + 1] / areas[i, j + 1]
-                c, d = cells[y + 1, x] / areas[i + 1, j], cells[y + 1, x + 1] / areas[i + 1, j + 1]
+                y, x, one = np.uint64(4 * row + i), np.uint64(4 * column + j), np.uint64(1)
+                a, b = np.float64(cells[y, x]), np.float64(cells[y, x + one])
+                c, d = np.float64(cells[y + one, x]), np.float64(cells[y + one, x + one])
+                if cells.itemsize > 1:  # sums, not single pixels
+                    a, b = a / areas[i, j], b / areas[i, j + 1]
+                    c, d = c / areas[i + 1, j], d / areas[i + 1, j + 1]
                 top_bottom += _wrapped_square(-a - b + c + d)
                 left_right += _wrapped_square(a - b + c - d)
                 diagonal += _wrapped_square(-a + b + c - d)
+            if max(top_bottom, max(left_right, diagonal)) <= _SMOOTH_SQUARES:
+                classes[row, column, 0] = 1
+                continue
             high = (
                 _highness(diagonal, 90.0),
                 _highness(left_right, 90.0),
@@ -100,6 +107,6 @@ def _wrapped_square(detail: float) -> float:
 
 @helper
 def _highness(squares: float, full: float) -> float:
-    if squares <= 4 * 20 * 20:
+    if squares <= _SMOOTH_SQUARES:
         return 0.0
     return min((math.sqrt(squares / 4) - 20) / (full - 20), 1.0)

@@ -1,23 +1,28 @@
 """LIRE's greys and chroma, exact for every colour."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gi_features._jit import helper, kernel
 from gi_features.preprocess.frame import Frame
 
 
-def lumas(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the floor of 0.114 B + 0.587 G + 0.299 R, and studio-range Y."""
-    full, studio = np.empty(frame.shape, np.uint8), np.empty(frame.shape, np.uint8)
-    _fill_lumas(frame.rgb.ravel(), full.ravel(), studio.ravel())
-    return full, studio
+class VideoPlanes(NamedTuple):
+    """The floor of 0.114 B + 0.587 G + 0.299 R, and studio-range Y, Cb and Cr."""
+
+    luma: np.ndarray
+    y: np.ndarray
+    cb: np.ndarray
+    cr: np.ndarray
 
 
-def chromas(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """Return studio-range Cb and Cr."""
-    cb, cr = np.empty(frame.shape, np.uint8), np.empty(frame.shape, np.uint8)
-    _fill_chromas(frame.rgb.ravel(), cb.ravel(), cr.ravel())
-    return cb, cr
+def video_planes(frame: Frame) -> VideoPlanes:
+    """Convert a frame in one pass; call it through ``frame.shared``."""
+    planes = np.empty((4, *frame.shape), np.uint8)
+    flat = planes.reshape(4, -1)
+    _fill_planes(frame.rgb.ravel(), flat[0], flat[1], flat[2], flat[3])
+    return VideoPlanes(planes[0], planes[1], planes[2], planes[3])
 
 
 def linear_grey(rgb: np.ndarray) -> np.ndarray:
@@ -37,16 +42,6 @@ def colour_at(samples: np.ndarray, pixel: int) -> tuple:
     )
 
 
-@kernel
-def _fill_lumas(samples: np.ndarray, full: np.ndarray, studio: np.ndarray) -> None:
-    # Rounding decides the floor for many colours, so each sum keeps LIRE's order.
-    for pixel in range(full.size):
-        red, green, blue = colour_at(samples, pixel)
-        r, g, b = 0.299 * red, 0.587 * green, 0.114 * blue
-        full[pixel] = np.int32(b + g + r)
-        studio[pixel] = np.int32(219 / 256 * (r + g + b) + 16.5)
-
-
 # With 24 fraction bits, these weights give the floating-point result for every colour.
 _CB_RED, _CB_GREEN = np.rint(224 * 0.564 * 2**16 * np.array([0.299, 0.587])).astype(np.int32)
 _CR_GREEN, _CR_BLUE = np.rint(224 * 0.713 * 2**16 * np.array([0.587, 0.114])).astype(np.int32)
@@ -54,10 +49,16 @@ _CENTRE = round(128.5 * 2**24)
 
 
 @kernel
-def _fill_chromas(samples: np.ndarray, cb: np.ndarray, cr: np.ndarray) -> None:
-    # NumPy's functions keep 32 bits, where Numba's operators would widen the lanes to 64.
-    for pixel in range(cb.size):
+def _fill_planes(
+    samples: np.ndarray, luma: np.ndarray, y: np.ndarray, cb: np.ndarray, cr: np.ndarray
+) -> None:
+    for pixel in range(luma.size):
         red, green, blue = colour_at(samples, pixel)
+        # Rounding decides the floor for many colours, so each sum keeps LIRE's order.
+        from_red, from_green, from_blue = 0.299 * red, 0.587 * green, 0.114 * blue
+        luma[pixel] = np.int32(from_blue + from_green + from_red)
+        y[pixel] = np.int32(219 / 256 * (from_red + from_green + from_blue) + 16.5)
+        # NumPy's functions keep 32 bits, where Numba's operators would widen the lanes to 64.
         r, g, b = np.int32(red), np.int32(green), np.int32(blue)
         b_r, b_g, r_g = np.subtract(b, r), np.subtract(b, g), np.subtract(r, g)
         bluer = np.add(np.multiply(_CB_RED, b_r), np.multiply(_CB_GREEN, b_g))

@@ -163,10 +163,10 @@ def test_planes_are_exact_for_every_colour():
     for red in range(256):
         rgb[..., 0] = red
         frame = Frame(rgb)
-        full, studio = planes.lumas(frame)
+        full, *ycbcr = planes.video_planes(frame)
         correlogram._fill_colours(rgb.reshape(256, -1), colours)
         assert np.array_equal(full, naive.luma(rgb))
-        assert np.array_equal([studio, *planes.chromas(frame)], naive.ycbcr(rgb))
+        assert np.array_equal(ycbcr, naive.ycbcr(rgb))
         assert np.array_equal(planes.linear_grey(rgb), naive.linear_grey(rgb))
         assert np.array_equal(colours, naive.colour_index(rgb))
 

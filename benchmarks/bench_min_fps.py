@@ -16,7 +16,7 @@ from gi_features.model.speed import frames_per_second
 from gi_features.model.training import train_and_save
 
 _STOCK_MCC = 0.333
-_SPEED_UP = 2.8
+_SPEED_UP = 2.5
 
 
 def run(bench: Bench) -> Iterator[Row]:

@@ -1,16 +1,17 @@
 """The one place where Numba's settings are chosen."""
 
 import contextlib
-import gc
 import hashlib
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.extending import is_jitted, register_jitable
+
+from gi_features._collector import collection_paused
 
 _SHARED = {"error_model": "numpy"}
 
@@ -31,7 +32,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_SHARED, **options)(function)
     if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
         compiled.source_files = helper_files | {inspect.getfile(function)}
-        compiled.compile = _without_collection()(compiled.compile)
+        # Collecting garbage would take a tenth of the compiler's time.
+        compiled.compile = collection_paused()(compiled.compile)
         with contextlib.suppress(RuntimeError):  # no writable folder: run uncached
             compiled.enable_caching()
     return compiled
@@ -44,18 +46,6 @@ def helper(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     files = _helper_files(function) | {inspect.getfile(function)}
     vars(function)["source_files"] = files
     return register_jitable(**_SHARED, **options)(function)
-
-
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """Pause the garbage collector, which would take a tenth of the compiler's time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _helper_files(function: Callable[..., Any]) -> set[str]:

@@ -5,15 +5,12 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gi_features._collector import collection_paused
+
 
 @contextmanager
 def lasting_objects() -> Iterator[None]:
     """Pause collection during large imports, and skip the searches for garbage at exit."""
     atexit.register(gc.freeze)
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
+    with collection_paused():
         yield
-    finally:
-        if was_enabled:
-            gc.enable()

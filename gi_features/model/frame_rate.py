@@ -133,7 +133,7 @@ def _front(
         random_state=seed,
         n_jobs=1,  # other threads would disturb the timings
     )
-    return selector.fit(table.features, table.labels, groups=table.groups).pareto_front_
+    return selector.fit(table.features, table.labels, groups=table.groups).pareto_front_ or []
 
 
 def _cost_function(plan: Plan, paths: np.ndarray) -> Callable[[tuple[str, ...]], float]:

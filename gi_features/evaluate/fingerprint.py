@@ -69,7 +69,6 @@ class Fingerprint(Descriptor):
     """
 
     name: ClassVar[str] = "fingerprint"
-    version: ClassVar[int] = 2
 
     def parts(self) -> list[str]:
         """Number the values."""

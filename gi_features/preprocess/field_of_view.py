@@ -31,7 +31,6 @@ class FieldOfView(Step):
     """
 
     name: ClassVar[str] = "field_of_view"
-    version: ClassVar[int] = 6
     crop: bool = True
 
     def check(self) -> None:

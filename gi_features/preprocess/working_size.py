@@ -34,7 +34,6 @@ class WorkingSize(Step):
     """
 
     name: ClassVar[str] = "working_size"
-    version: ClassVar[int] = 2
     size: int = 224
 
     def check(self) -> None:

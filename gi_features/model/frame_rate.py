@@ -41,10 +41,19 @@ class _Route:
     linear: bool = False
 
 
-def fit_for_rate(usable: Survey, min_fps: float, options: Options, stages: Stages) -> Trained:
-    """Search score against measured cost; fit the best choice that is fast enough once saved."""
-    paths, limit = usable.data.paths, 1 / (min_fps * _HEADROOM)
-    choices, least_seconds = _choices(usable, limit, options, stages)
+def fit_for_rate(
+    usable: Survey,
+    min_fps: float,
+    options: Options,
+    stages: Stages,
+    timed: np.ndarray | None = None,
+) -> Trained:
+    """Search score against measured cost; fit the best choice that is fast enough once saved.
+
+    The rate is that on the ``timed`` files, by default the training images.
+    """
+    paths, limit = usable.data.paths if timed is None else timed, 1 / (min_fps * _HEADROOM)
+    choices, least_seconds = _choices(usable, paths, limit, options, stages)
     if not choices:
         raise _too_fast(min_fps, 1 / least_seconds)
     quickest = min(choices, key=lambda pair: (pair[0].overhead + pair[1]["cost"], -pair[0].linear))
@@ -72,10 +81,10 @@ def fit_for_rate(usable: Survey, min_fps: float, options: Options, stages: Stage
 
 
 def _choices(
-    usable: Survey, limit: float, options: Options, stages: Stages
+    usable: Survey, paths: np.ndarray, limit: float, options: Options, stages: Stages
 ) -> tuple[list[tuple[_Route, dict[str, Any]]], float]:
     """List the descriptor sets that may fit the limit on each route, and the least time of any."""
-    paths, choices, least_seconds = usable.data.paths, [], math.inf
+    choices, least_seconds = [], math.inf
     for variant, shortcuts in _variants(options):
         try:
             table = training_table(usable, variant, stages)

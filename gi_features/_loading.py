@@ -20,7 +20,7 @@ def load_model(
     ----------
     path : path
     n_jobs : int, optional
-        A classifier's threads that describe images; -1 uses every core.
+        A classifier's workers that describe images; -1 uses every core.
     cache : path, optional
         The folder of a classifier's parquet cache of features.
     device : {"auto", "cpu", "cuda", "cuda:N"}

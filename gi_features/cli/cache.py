@@ -14,7 +14,9 @@ _DAY_SECONDS = 86_400
 def cache(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="By default, the one in the user's cache folder."),
+        typer.Argument(
+            metavar="[DIR]", help="By default, the one in the user's cache folder.", file_okay=False
+        ),
     ] = None,
     older_than: Annotated[
         float | None,

@@ -2,7 +2,7 @@
 
 import gi_features as gi
 from gi_features.cli import options as opt
-from gi_features.cli.running import finish, print_scores, start_work
+from gi_features.cli.running import finish, print_scores, protect_inputs, start_work
 
 
 def evaluate(
@@ -19,6 +19,7 @@ def evaluate(
     from gi_features.model.loading import load_model
     from gi_features.model.scoring import evaluate_model
 
+    protect_inputs(out / "predictions.csv", [data])
     saved = load_model(model, n_jobs=jobs, cache=opt.cache_folder(cache, no_cache), device=device)
     metrics = evaluate_model(saved, gi.load_dataset(data), out, start_work())
     print_scores(metrics, out)

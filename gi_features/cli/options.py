@@ -121,7 +121,9 @@ Cache = Annotated[
 NoCache = Annotated[bool, _flag("--no-cache", "Keep no features after this run.")]
 Jobs = Annotated[
     int,
-    _option("--jobs", "-j", metavar="N", help="Threads; -1 uses every core.", callback=_check_jobs),
+    _option(
+        "--jobs", "-j", metavar="N", help="Cores to use; -1 is all of them.", callback=_check_jobs
+    ),
 ]
 Scheduler = Annotated[
     str | None,

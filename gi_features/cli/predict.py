@@ -69,7 +69,7 @@ def predict(
         from gi_features.model.prediction import predict_to_csv
         from gi_features.model.video_outputs import VideoOptions
 
-        saved = load_model(model, n_jobs=jobs, cache=folder)
+        saved = load_model(model, n_jobs=jobs, cache=folder, device=device)
     options = VideoOptions(every, smooth, findings, shortest, ignore or (), timeline, annotate)
     failures = predict_to_csv(saved, inputs, out, start_work(), options)
     for name, written in outputs.items():

@@ -66,8 +66,15 @@ def protect_model(path: Path, overwrite: bool) -> None:
 
 
 def protect_inputs(out: Path, inputs: Sequence[Path]) -> None:
-    """Refuse to write over one of the inputs."""
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+    """Refuse to write over one of the inputs, or over the images or labels of an input folder."""
+    if not out.exists():
+        return
+    from gi_features.io.datasets import TABLE_NAMES
+    from gi_features.io.inputs import is_image, is_video
+
+    is_data = is_image(out) or is_video(out) or out.name.lower() in TABLE_NAMES
+    places = [out, *out.parent.resolve().joinpath(out.name).parents] if is_data else [out]
+    if any(path.exists() and place.samefile(path) for path in inputs for place in places):
         raise typer.BadParameter(f"{out} is also an input; choose another output")
 
 
@@ -98,13 +105,9 @@ def print_scores(metrics: Mapping[str, Any], out: Path) -> None:
 
 def print_comparisons(metrics: Mapping[str, Any], out: Path) -> None:
     """Print a line for each variant of a study."""
-    for row in metrics["results"]:
-        tested = (
-            ""
-            if row["p_holm"] is None
-            else f"  {row['mcc_difference']:+.3f}, p = {row['p_holm']:.3f}"
-        )
-        print(f"  {row['variant']:<44}macro F1 {row['macro_f1']:.3f}  MCC {row['mcc']:.3f}{tested}")
+    from gi_features.evaluate.comparison import comparison_line
+
+    print(*map(comparison_line, metrics["results"]), sep="\n")
     print(f"Report: {out / 'report.html'}")
 
 

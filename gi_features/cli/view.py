@@ -1,6 +1,5 @@
 """The view command."""
 
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -8,6 +7,7 @@ import typer
 import gi_features as gi
 from gi_features.cli import options as opt
 from gi_features.cli.running import start_work
+from gi_features.deep.device import is_installed
 from gi_features.errors import InputError
 
 
@@ -21,7 +21,7 @@ def view(
     ] = False,
 ) -> None:
     """Explain a model's answers on a local page."""
-    if find_spec("flask") is None:
+    if not is_installed("flask"):
         raise InputError('the viewer needs its extra: pip install ".[view]"')
     import threading
     import webbrowser

@@ -4,6 +4,7 @@ import ctypes
 import re
 import sys
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 
 from gi_features.errors import InputError
@@ -11,15 +12,29 @@ from gi_features.errors import InputError
 _EXTRA_MODULES = ("torch", "timm", "safetensors")
 
 
+def is_installed(*modules: str) -> bool:
+    """Tell whether all these modules can be found, without importing them."""
+    try:
+        return all(map(find_spec, modules))
+    except (ImportError, ValueError):  # an import hook forbids one, or a stand-in has its place
+        return False
+
+
 def has_extra() -> bool:
     """Tell whether the ``deep`` extra is installed."""
-    return all(map(find_spec, _EXTRA_MODULES))
+    return is_installed(*_EXTRA_MODULES)
 
 
-def require_extra(purpose: str) -> None:
-    """Refuse to go on without the ``deep`` extra."""
+def require_extra(purpose: str, *, load: bool = True) -> None:
+    """Refuse to go on without the ``deep`` extra; with ``load``, also if it cannot be imported."""
+    advice = f'{purpose} needs torch and timm: pip install ".[deep]"'
     if not has_extra():
-        raise InputError(f'{purpose} needs torch and timm: pip install ".[deep]"')
+        raise InputError(advice)
+    try:
+        for module in _EXTRA_MODULES if load else ():
+            import_module(module)
+    except (ImportError, OSError) as error:
+        raise InputError(f"{advice} (importing {module} failed: {error})") from error
 
 
 def check_device(device: str) -> None:
@@ -55,8 +70,7 @@ def device_name(device: str = "auto") -> str:
 def _count_gpus() -> int:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
+        import torch
+    except (ImportError, OSError):
         return 0
-    import torch
-
     return torch.cuda.device_count() if torch.cuda.is_available() else 0

@@ -29,11 +29,12 @@ def find_weights(backbone: str, weights: str | os.PathLike[str] | None = None) -
 @cache
 def _hub_file(backbone: str) -> Path:
     check_backbone_name(backbone)
-    require_extra(f"the network {backbone}")
+    require_extra(f"the network {backbone}", load=False)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(held := try_to_load_from_cache(f"timm/{backbone}", "model.safetensors"), str):
         return Path(held)
+    require_extra(f"the network {backbone}")
     from gi_features.deep.networks import hub_repository
 
     repository = hub_repository(backbone)

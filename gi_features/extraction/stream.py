@@ -37,7 +37,8 @@ class FeatureStream:
     """Iterate over the chunks of ``files``, in order.
 
     What cannot be used is left out and explained in ``failures``. Of a video, one frame in
-    ``every`` is described.
+    ``every`` is described. ``n_jobs`` counts threads, or worker processes where there are many
+    image files and cores; video frames stay in threads.
     """
 
     plan: Plan

@@ -150,7 +150,8 @@ def _load_feature_table(source: Path) -> Dataset:
     for field in Labelled._fields:
         if field in table:
             cells[field] = table[field].fillna("").tolist()
-            if blank := [row for row, cell in enumerate(cells[field], 1) if not cell]:
+            blank = [row for row, cell in enumerate(cells[field], 1) if not cell]
+            if blank and field != "group":
                 raise InputError(f"{source}: no {field} in row {first_few(blank)}")
     rows = list(map(Labelled, cells["path"], cells["label"], cells["group"]))
     features = table[feature_columns(list(table.columns))]

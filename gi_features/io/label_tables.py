@@ -31,20 +31,22 @@ _Headings = Mapping[str, Sequence[str]]
 
 def read_label_table(table: Path) -> list[Labelled]:
     """Read and check a table, whose paths start from its own folder. Images are not opened."""
-    return _without_repeats(table, _located(table, read_records(table)))
+    return _without_repeats(table, _located(table, read_records(table, blank_groups=True)))
 
 
-def read_records(table: Path, accepted: _Headings = HEADINGS) -> dict[int, Labelled]:
+def read_records(
+    table: Path, accepted: _Headings = HEADINGS, *, blank_groups: bool = False
+) -> dict[int, Labelled]:
     """Give a table's checked rows by their numbers in a spreadsheet, with the paths as written.
 
     Each field comes from the first of its ``accepted`` headings that the table has, and messages
-    call it by the first of all.
+    call it by the first of all. Without ``blank_groups``, all rows or none must have a group.
     """
     read_rows = _workbook_rows if table.suffix.lower() == ".xlsx" else _text_rows
     records = _records(table, read_rows(table, accepted), accepted)
     if not records:
         raise InputError(f"{table}: there are no rows under the header")
-    grouped = any(record.group for record in records.values())
+    grouped = not blank_groups and any(record.group for record in records.values())
     for field in ("path", "label", "group") if grouped else ("path", "label"):
         if blank := [row for row, record in records.items() if not getattr(record, field)]:
             raise InputError(f"{table}: no {accepted[field][0]} in {_name_rows(blank)}")

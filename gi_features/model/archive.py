@@ -14,11 +14,17 @@ from gi_features.errors import InputError
 
 FORMAT = "gi_features model"
 SEGMENTER_FORMAT = "gi_features segmenter"
+QUALITY_FORMAT = "gi_features quality model"
 FORMAT_VERSION = 1
 MAX_BYTES = 2**31 - 1  # unpacked; also the most that an ONNX graph can hold
 _MAX_HEADER_BYTES = 2**26
 _HEADER, _GRAPH, _STATES = "header.json", "classifier.onnx", "states/"
 _NETWORKS = "networks/"
+_COMMANDS = {
+    FORMAT: "'gi-features predict' or 'evaluate'",
+    SEGMENTER_FORMAT: "'gi-features segment'",
+    QUALITY_FORMAT: "'gi-features quality --model'",
+}
 
 
 @dataclass
@@ -66,7 +72,8 @@ class Archive:
             header = json.loads(_read(archive, _HEADER))
             if header["format"] != kind:
                 wanted = "classifier" if kind == FORMAT else repr(kind)
-                raise InputError(f"it holds a {header['format']!r}, not a {wanted}")
+                advice = f"; give it to {use}" if (use := _COMMANDS.get(header["format"])) else ""
+                raise InputError(f"it holds a {header['format']!r}, not a {wanted}{advice}")
             if header["format_version"] > version:
                 raise InputError(
                     f"it has format version {header['format_version']} and this release reads up "

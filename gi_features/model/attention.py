@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gi_features.deep.descriptors import Bagged
-from gi_features.deep.device import has_extra
+from gi_features.deep.device import require_extra
 from gi_features.errors import InputError
 from gi_features.evaluate.report import Picture, Section
 from gi_features.evaluate.results import Predictions
@@ -22,8 +22,10 @@ def attention_sections(model: SavedModel, predictions: Predictions) -> list[Sect
     """Show each class's most confident answer, if the model has a network and the data pixels."""
     if predictions.data.features is not None or not (plan := image_plan(model)).backbones:
         return []
-    if not has_extra():
-        return [Section(_TITLE, 'Grad-CAM pictures need torch: pip install ".[deep]".')]
+    try:
+        require_extra("Grad-CAM")
+    except InputError as error:
+        return [Section(_TITLE, f"{error}.")]
     from gi_features.deep.grad_cam import heat_overlay
 
     answered = [

@@ -35,7 +35,7 @@ def load_model(
     ----------
     path : path
     n_jobs : int, optional
-        Threads that describe images; -1 uses every core.
+        Workers that describe images; -1 uses every core.
     cache : path, optional
         The folder of the parquet cache of features.
     device : {"auto", "cpu", "cuda", "cuda:N"}

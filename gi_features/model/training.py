@@ -27,10 +27,10 @@ def train_and_save(
         trained.save(path)
     findings = Findings(notes=[*usable.notes], failures=usable.failures)
     if rate := trained.info.get("min_fps"):
-        size = " at half the working size" if rate["reduced"] else ""
+        choices = ", ".join([*rate["descriptors"], *rate["shortcuts"]])
         findings.notes.append(
-            f"With {', '.join(rate['descriptors'])}{size} it labels {rate['measured']:,.0f} files "
-            "a second on one thread of this machine."
+            f"With {choices} it labels {rate['measured']:,.0f} files a second on one thread of "
+            "this machine."
         )
     return findings
 
@@ -38,6 +38,12 @@ def train_and_save(
 def train(usable: Survey, options: Options, stages: Stages) -> Trained:
     """Fit descriptors, selection, the learner and its thresholds on these rows alone."""
     check_trainable(usable.data, options)
+    if not usable.groups.any():
+        raise InputError(
+            f"{usable.data.source}: all {len(usable.data):,} training images are one group (by "
+            "their group column, or as near-duplicates), but training checks itself on groups "
+            "that it has not seen; give images of two or more groups"
+        )
     if options.min_fps is None:
         trained = fit_table(training_table(usable, options, stages), options, stages)
     else:

@@ -68,7 +68,7 @@ def _rows(source: Path) -> list[tuple[str, Labelled, str | None]]:
         rows = zip(data.paths, data.labels, data.groups, strict=True)
         return [(row[0], Labelled(*map(str, row)), None) for row in rows]
     segments = read_records(source, {**_HEADINGS, "group": ("segment",)})
-    records = read_records(source, {**HEADINGS, **_HEADINGS})
+    records = read_records(source, {**HEADINGS, **_HEADINGS}, blank_groups=True)
     return [(f"row {row}", record, segments[row].group) for row, record in records.items()]
 
 

@@ -10,7 +10,7 @@ from gi_features.errors import InputError
 from gi_features.io.atomic import atomic_path
 from gi_features.io.images import read_bytes
 from gi_features.io.inputs import existing
-from gi_features.model.archive import Archive, check_size
+from gi_features.model.archive import QUALITY_FORMAT, Archive, check_size
 from gi_features.preprocess.frame import Frame
 from gi_features.quality.color_rules import label_by_rules
 from gi_features.quality.cubes import ColorCubes
@@ -18,7 +18,7 @@ from gi_features.quality.field import FieldTracker
 from gi_features.quality.reading import Reading, read_labels
 from gi_features.quality.regions import GRID, LUMEN, sample, stretch, to_lab
 
-_FORMAT, _VERSION = "gi_features quality model", 1
+_VERSION = 1
 
 
 class QualityModel:
@@ -80,7 +80,7 @@ class QualityModel:
         if self.cubes is None:
             raise InputError("the built-in colour model needs no file")
         states = {"cubes": {"exact": self.cubes.exact, "nearest": self.cubes.nearest}}
-        header = {"format": _FORMAT, "format_version": _VERSION, "info": self.info}
+        header = {"format": QUALITY_FORMAT, "format_version": _VERSION, "info": self.info}
         with atomic_path(path) as temporary:
             temporary.write_bytes(Archive(header, self.graph, states).pack())
 
@@ -90,7 +90,7 @@ class QualityModel:
         size = existing(path).stat().st_size
         try:
             check_size(size)
-            archive = Archive.unpack(read_bytes(Path(path)), _FORMAT, _VERSION)
+            archive = Archive.unpack(read_bytes(Path(path)), QUALITY_FORMAT, _VERSION)
             cubes = ColorCubes(**archive.states["cubes"])
             return cls(cubes, archive.graph if network else b"", archive.header["info"])
         except Exception as error:  # zipfile, zlib, json and ONNX Runtime share no base

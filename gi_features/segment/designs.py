@@ -1,8 +1,8 @@
 """The networks on offer and how each is trained by default. Free of torch."""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
 
+from gi_features.deep.device import is_installed
 from gi_features.errors import InputError
 
 LOSSES = ("cross_entropy", "dice", "iou")
@@ -61,5 +61,5 @@ def loss_terms(loss: str) -> list[str]:
 
 def require_training_extra() -> None:
     """Refuse to go on without the ``segment`` extra."""
-    if not all(map(find_spec, ("torch", "timm", "segmentation_models_pytorch"))):
+    if not is_installed("torch", "timm", "segmentation_models_pytorch"):
         raise InputError('training a segmenter needs torch: pip install ".[segment]"')

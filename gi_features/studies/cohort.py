@@ -58,7 +58,8 @@ def make_cohort(
     pooled = Survey.join(surveys)
     pooled = pooled.subset(np.lexsort((pooled.data.labels, pooled.keys)))
     data = replace(pooled.data, groups=pooled.groups)
-    findings = Findings(failures=[failure for one in surveys for failure in one.failures])
+    failures = [failure for one in surveys for failure in one.failures]
+    findings = Findings(notes=[*pooled.notes], failures=failures)
     if folds is None:
         counts = {str(c): len(set(data.groups[data.labels == c])) for c in np.unique(data.labels)}
         few = {label: count for label, count in counts.items() if 1 < count < _USUAL_FOLDS}

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from PIL import Image
 
 import gi_features as gi
 from gi_features.io.label_tables import write_label_table
+from gi_features.model import loading
 from tests.commands.conftest import invoke, read_csv, succeed
 
 
@@ -157,7 +159,7 @@ def test_a_missing_folder_or_an_empty_class_is_named(images, tmp_path):
 def test_min_fps_reduces_decoding_if_nothing_else_is_fast_enough(images, tmp_path, monkeypatch):
     def pretend_seconds(function, items):
         made = function(items[0])
-        return 1 if getattr(made, "shape", None) == (224, 224) else 0.001
+        return 1 if getattr(made, "shape", None) in ((224, 224), (56, 56)) else 0.001
 
     for module in ("frame_rate", "speed"):
         monkeypatch.setattr(f"gi_features.model.{module}.seconds_each", pretend_seconds)
@@ -194,3 +196,37 @@ def test_a_name_that_the_terminal_cannot_show_is_no_error(tmp_path):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     output = subprocess.check_output(command, cwd=Path(__file__).parents[2], env=ascii_only)
     assert b"0 entries" in output
+
+
+def test_the_images_and_labels_of_an_input_folder_are_not_overwritten(model, images, tmp_path):
+    image = Path(shutil.copy(next(images.glob("*/*.jpg")), tmp_path))
+    labels, answers = tmp_path / "labels.csv", tmp_path / "predictions.csv"
+    for table in (labels, answers):
+        write_label_table(table, [image], ["a"], ["g"])
+    before = {file: file.read_bytes() for file in (image, labels, answers)}
+    for arguments in (
+        ("predict", model, tmp_path, "-o", image),
+        ("extract", tmp_path, "-o", labels),
+        ("evaluate", model, answers, "-o", tmp_path),
+    ):
+        assert "also an input" in invoke(*arguments).output
+    assert {file: file.read_bytes() for file in before} == before
+    succeed("predict", model, tmp_path, "-o", answers)
+
+
+def test_training_on_one_group_is_refused_plainly(images, tmp_path):
+    data = gi.load_dataset(images)
+    write_label_table(tmp_path / "t.csv", data.paths, data.labels, ["anna"] * len(data))
+    outcome = invoke("train", tmp_path / "t.csv", "-o", tmp_path / "m.gi")
+    assert outcome.status == 1
+    assert "all 60 training images are one group" in outcome.output
+
+
+def test_predict_runs_on_the_chosen_device(model, images, tmp_path):
+    with mock.patch.object(loading, "load_model", wraps=loading.load_model) as load:
+        succeed("predict", model, images, "-o", tmp_path / "p.csv", "--device", "cpu")
+    assert load.call_args.kwargs["device"] == "cpu"
+
+
+def test_a_file_is_no_cache(model):
+    assert invoke("cache", model).status == 2

@@ -89,7 +89,6 @@ def test_workbook(folder):
         (PLAIN + "b.jpg,NA,p3\n", "two groups"),
         (PLAIN.replace("01", "NA."), "only in case or form"),
         (PLAIN.replace("NA", " "), "no label in row 3"),
-        (PLAIN.replace("p2", ""), "no group in row 3"),
         (PLAIN.replace("NA", "a, b"), "row 3 has more cells"),
         (PLAIN.replace("01", '"01'), "quote left open"),
     ],
@@ -97,6 +96,17 @@ def test_workbook(folder):
 def test_faults_name_their_rows(folder, text, message):
     with pytest.raises(InputError, match=message):
         load_text(folder, text)
+
+
+def test_an_image_with_a_blank_group_is_its_own(folder):
+    (folder / "c.jpg").touch()
+    data = load_text(folder, PLAIN.replace("p2", " ") + "c.jpg,NA\n")
+    assert data.groups.tolist() == ["p1", *data.paths[1:]]
+    table = pd.DataFrame({"label": list("abab"), "group": ["p", None, "", "p"], "x__0": 1.0})
+    table.to_parquet(folder / "f.parquet")
+    groups = load_dataset(folder / "f.parquet").groups
+    assert groups[0] == groups[3]
+    assert len(set(groups)) == 3
 
 
 def test_another_encoding_is_refused(folder):

@@ -223,7 +223,7 @@ def test_the_model_file_is_plain_versioned_and_checked(fitted, tmp_path):
         "onnx",
         "npy",
     }
-    with pytest.raises(InputError, match=r"quality model.*not a classifier"):
+    with pytest.raises(InputError, match=r"quality model.*not a classifier.*quality --model"):
         load_model(fitted)
     whole = Archive.unpack(fitted.read_bytes(), "gi_features quality model")
     small = {"cubes": {"exact": np.zeros(3, np.uint8), "nearest": np.zeros(3, np.uint8)}}

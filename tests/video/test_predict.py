@@ -139,7 +139,7 @@ def test_useless_options_are_refused_before_any_work(predict, tmp_path, argument
 
 def test_a_copy_never_replaces_a_video_found_in_a_folder(predict, tmp_path):
     (tmp_path / "a.mp4").write_text("source")
-    assert "also an input" in predict(".", "--annotate", "a.mp4", status=1)
+    assert "also an input" in predict(".", "--annotate", "a.mp4", status=2)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         clock = time.process_time if cpu_time else time.perf_counter
         real_data = data if data.is_dir() else None
-        files = _frames(real_data, Path(scratch))
+        files = timed_frames(real_data, Path(scratch))
         bench = Bench(files, real_data, Path(scratch), repeats, clock, full)
         print("| Benchmark | Result | Target | Answer | Detail |\n|---|---|---|---|---|")
         for part in parts or PARTS:
@@ -52,7 +52,8 @@ def main(
     raise typer.Exit(0 if all_correct else 1)
 
 
-def _frames(data: Path | None, scratch: Path) -> list[Path]:
+def timed_frames(data: Path | None, scratch: Path) -> list[Path]:
+    """List the 720x576 JPEG frames to time, drawing some if there is no real data."""
     if data is None:
         from gi_features.io.demo import write_demo
 

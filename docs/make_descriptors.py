@@ -3,6 +3,7 @@
 import inspect
 import re
 import tempfile
+import time
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import gi_features as gi
+from benchmarks.__main__ import timed_frames
 from benchmarks.harness import Bench
 from gi_features.extraction.plan import Plan
 from gi_features.extraction.sources import Source
@@ -19,7 +21,8 @@ from gi_features.model.recipes import tissue_steps
 from gi_features.model.speed import one_thread
 
 DOCS = Path(__file__).parent
-SHOWN = {"drawn-folds": "tab:blue", "drawn-red-spots": "tab:red"}
+DATA = Path("../shared/data")  # only timed: the pictures show drawn frames
+SHOWN = {5: "tab:blue", 19: "tab:red"}
 INTRODUCTION = """# Descriptors
 
 Every name works in `gi.describe`, in `FeatureExtractor` and in `--features`; see
@@ -27,9 +30,9 @@ Every name works in `gi.describe`, in `FeatureExtractor` and in `--features`; se
 writes this page from the registry and the classes' docstrings.
 
 Length and cost are for the default settings. Cost is in D, the time to decode one 720x576 JPEG in
-the same run, on one thread and on drawn frames: once for the whole frame, and once for its tissue
-at the working size, as recipes see it. [Benchmarks](benchmarks.md) names the machine and has
-figures for real frames. Each picture shows the values for two drawn frames.
+the same run, on one thread and on Kvasir frames: once for the whole frame, and once for its tissue
+at the working size, as recipes see it. [Benchmarks](benchmarks.md) names the machine. Each
+picture shows the values for two drawn frames.
 
 | Name | Length | Cost, 720x576 | Cost, 224 px | Meaning |
 |---|--:|--:|--:|---|
@@ -39,20 +42,23 @@ figures for real frames. Each picture shows the values for two drawn frames.
 def main() -> None:
     """Measure, draw and describe every descriptor."""
     (DOCS / "descriptors").mkdir(exist_ok=True)
+    np.empty(30 << 20, np.uint8)  # as in the benchmarks, so that page faults do not inflate D
     rows, sections = [], []
     with tempfile.TemporaryDirectory() as scratch, one_thread():
-        folder = write_demo(Path(scratch) / "drawn", per_class=1, size=(720, 576))
-        bench = Bench(sorted(folder.glob("*/*.jpg")), None, Path(scratch), repeats=3)
-        tissue = {file.parent.name: Source(file).frame(tissue_steps()) for file in bench.files}
+        files = timed_frames(DATA, Path(scratch))
+        bench = Bench(files, DATA, Path(scratch), repeats=3, clock=time.process_time)
+        tissue = [Source(file).frame(tissue_steps()) for file in files]
+        folder = write_demo(Path(scratch) / "drawn", per_class=4, size=(720, 576))
+        drawn = [Source(file).frame(tissue_steps()) for file in sorted(folder.glob("*/*.jpg"))]
         for name in gi.list_descriptors():
-            plan = gi.FeatureExtractor(name).fit(tissue.values()).plan_
+            plan = gi.FeatureExtractor(name).fit(drawn).plan_
             descriptor = plan.descriptors[name]
-            whole, small = (_cost(bench, descriptor, f) for f in (bench.frames, [*tissue.values()]))
+            whole, small = (_cost(bench, descriptor, frames) for frames in (bench.frames, tissue))
             meaning, _, definition = inspect.getdoc(descriptor).partition("\n\n")
             rows.append(
                 f"| [`{name}`](#{name}) | {len(plan.columns):,} | {whole} | {small} | {meaning} |"
             )
-            _draw(name, plan, [tissue[label] for label in SHOWN])
+            _draw(name, plan, [drawn[index] for index in SHOWN])
             settings = ", ".join(f"{k}={v!r}" for k, v in descriptor.get_params().items())
             sections.append(
                 f"## {name}\n\n`{name}({settings})`\n\n![{name}](descriptors/{name}.png)\n\n"
@@ -82,8 +88,8 @@ def _draw(name: str, plan: Plan, frames: list[gi.Frame]) -> None:
         left.axis("off")
         values = plan.descriptors[name](frame)
         right.stairs(values, fill=True, color=color, linewidth=0.6, edgecolor=color)
-        if np.abs(values).max() > 100 * np.median(np.abs(values)) > 0:
-            right.set_yscale("symlog", linthresh=np.abs(values).max() / 100)
+        if values.max() > 1000 * np.median(np.abs(values)) > 0:
+            right.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(values.max()) - 2))
             right.minorticks_off()
         right.tick_params(labelsize=6)
         right.spines[["top", "right"]].set_visible(False)

@@ -32,13 +32,18 @@ _HEADROOM = 1.05  # timings vary from run to run
 
 @dataclass
 class _Route:
-    """A table and a learner, with the seconds that a frame takes besides its descriptors."""
+    """A table and a learner, with the seconds that reading and preprocessing a frame take.
+
+    ``slowdown`` is the rest of the last tried model's time over its descriptors' time alone: the
+    classifier and the misses in the processor's caches grow with the descriptors.
+    """
 
     table: TrainingTable
     options: Options
-    overhead: float
+    reading: float
     shortcuts: list[str]
     linear: bool = False
+    slowdown: float = 1.0
 
 
 def fit_for_rate(
@@ -56,12 +61,12 @@ def fit_for_rate(
     choices, least_seconds = _choices(usable, paths, limit, options, stages)
     if not choices:
         raise _too_fast(min_fps, 1 / least_seconds)
-    quickest = min(choices, key=lambda pair: (pair[0].overhead + pair[1]["cost"], -pair[0].linear))
+    quickest = min(choices, key=lambda pair: (pair[0].reading + pair[1]["cost"], -pair[0].linear))
     choices.sort(key=lambda pair: _LINEAR_LOSS * pair[0].linear - pair[1]["score"])
     best_fps = 0.0
     for pair in choices:
         route, choice = pair
-        if route.overhead + choice["cost"] > limit and pair is not quickest:
+        if route.reading + route.slowdown * choice["cost"] > limit and pair is not quickest:
             continue
         features = route.table.features.loc[:, choice["support"]]
         trained = fit_table(replace(route.table, features=features), route.options, stages)
@@ -76,7 +81,8 @@ def fit_for_rate(
                 "shortcuts": route.shortcuts + ["a linear classifier"] * route.linear,
             }
             return trained
-        route.overhead, best_fps = 1 / fps - choice["cost"], max(best_fps, fps)
+        route.slowdown = (1 / fps - route.reading) / choice["cost"]
+        best_fps = max(best_fps, fps)
     raise _too_fast(min_fps, best_fps)
 
 

@@ -16,7 +16,7 @@ from gi_features.evaluate.stages import Stages
 from gi_features.segment.prediction import predict_to_folder
 
 _CORES = 2
-_FILES = 24
+_FILES = 12
 
 
 def run(bench: Bench) -> Iterator[Row]:

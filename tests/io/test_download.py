@@ -136,7 +136,7 @@ def test_sets_that_cannot_be_fetched(tmp_path, monkeypatch):
     monkeypatch.delattr(download, "pooch")
     with pytest.raises(InputError, match="no known download address"):
         download_dataset("medico-2018", tmp_path)
-    with pytest.raises(InputError, match="choose from hyperkvasir, kvasir-v1"):
+    with pytest.raises(InputError, match=r"choose from .*hyperkvasir, .*kvasir-v1"):
         download_dataset("kvasir", tmp_path)
 
 

@@ -17,8 +17,9 @@ from gi_features.evaluate.near_duplicates import (
     match_rows,
 )
 from gi_features.evaluate.stages import Stages
-from gi_features.extraction.engine import CacheFolder, Extraction, extract
+from gi_features.extraction.engine import CacheFolder, extract
 from gi_features.extraction.plan import Plan
+from gi_features.extraction.rows import Extraction
 from gi_features.io.datasets import Dataset
 from gi_features.io.labels import first_few
 from gi_features.validation.splits import merge_groups

@@ -12,7 +12,8 @@ from sklearn.utils import Tags
 from gi_features._configurable import Configurable
 from gi_features.errors import InputError
 from gi_features.extraction.describe import DescriptorChoice
-from gi_features.extraction.engine import CacheFolder, extract, fit_plan
+from gi_features.extraction.engine import CacheFolder, extract
+from gi_features.extraction.learning import fit_plan
 from gi_features.extraction.plan import Plan, label_of, unique_labels
 from gi_features.extraction.registry import make_descriptor
 from gi_features.extraction.sources import as_image_list

@@ -40,13 +40,16 @@ def read_records(
     """Give a table's checked rows by their numbers in a spreadsheet, with the paths as written.
 
     Each field comes from the first of its ``accepted`` headings that the table has, and messages
-    call it by the first of all. Without ``blank_groups``, all rows or none must have a group.
+    call it by the first of all. All rows or none must have a group, unless ``blank_groups`` is
+    set and some group is named twice.
     """
     read_rows = _workbook_rows if table.suffix.lower() == ".xlsx" else _text_rows
     records = _records(table, read_rows(table, accepted), accepted)
     if not records:
         raise InputError(f"{table}: there are no rows under the header")
-    grouped = not blank_groups and any(record.group for record in records.values())
+    named = [record.group for record in records.values() if record.group]
+    # Groups that are each named once, above blanks, are what merged cells look like.
+    grouped = named and not (blank_groups and len(set(named)) < len(named))
     for field in ("path", "label", "group") if grouped else ("path", "label"):
         if blank := [row for row, record in records.items() if not getattr(record, field)]:
             raise InputError(f"{table}: no {accepted[field][0]} in {_name_rows(blank)}")

@@ -9,7 +9,8 @@ from gi_features.deep.device import require_extra
 from gi_features.errors import InputError
 from gi_features.evaluate.report import Picture, Section
 from gi_features.evaluate.results import Predictions
-from gi_features.extraction.engine import extract, gather_pixels
+from gi_features.extraction.engine import extract
+from gi_features.extraction.learning import gather_pixels
 from gi_features.model.loading import SavedModel
 from gi_features.model.prediction import image_plan, proba_from_plan_values
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from gi_features.errors import InputError
-from gi_features.extraction.engine import Extraction, extract
+from gi_features.extraction.engine import extract
 from gi_features.extraction.plan import Plan
+from gi_features.extraction.rows import Extraction
 from gi_features.extraction.sources import is_single_image
 from gi_features.io.inputs import is_video
 from gi_features.model.loading import SavedModel

@@ -15,8 +15,9 @@ from gi_features.evaluate.near_duplicates import (
 )
 from gi_features.evaluate.stages import Stages
 from gi_features.extraction.compiling import compiling_ahead
-from gi_features.extraction.engine import Extraction, extract
+from gi_features.extraction.engine import extract
 from gi_features.extraction.plan import Plan
+from gi_features.extraction.rows import Extraction
 from gi_features.io.datasets import Dataset
 from gi_features.io.labels import first_few
 from gi_features.model.options import Options

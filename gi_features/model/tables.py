@@ -11,7 +11,8 @@ import pandas as pd
 from gi_features.deep.descriptors import Bagged
 from gi_features.errors import InputError
 from gi_features.evaluate.stages import Stages
-from gi_features.extraction.engine import extract, fit_plan
+from gi_features.extraction.engine import extract
+from gi_features.extraction.learning import fit_plan
 from gi_features.extraction.plan import Plan, label_of, unique_labels
 from gi_features.io.datasets import Dataset
 from gi_features.model.options import Options

@@ -14,7 +14,8 @@ from gi_features.deep.stored import StoredNetwork
 from gi_features.deep.weights import find_weights
 from gi_features.errors import InputError
 from gi_features.evaluate.stages import Stages
-from gi_features.extraction.engine import extract, gather_pixels
+from gi_features.extraction.engine import extract
+from gi_features.extraction.learning import gather_pixels
 from gi_features.extraction.plan import Plan
 from gi_features.model.options import Options
 from gi_features.model.recipes import get_recipe

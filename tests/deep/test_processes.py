@@ -3,7 +3,7 @@ import pytest
 from joblib import parallel_config
 
 import gi_features as gi
-from gi_features.extraction import engine, processes
+from gi_features.extraction import batches, engine, learning, processes
 from gi_features.extraction.plan import Plan
 
 
@@ -22,12 +22,12 @@ def test_processes_give_what_one_thread_gives(drawn, monkeypatch, tmp_path, netw
     files[5] = str(tmp_path / "missing.jpg")
     expected = engine.extract(plan, files, n_jobs=1)
     if network_in_parent:  # as on a GPU
-        monkeypatch.setattr(engine, "gpu_labels", lambda _: ["mobilenet_v2"])
+        monkeypatch.setattr(batches, "gpu_labels", lambda _: ["mobilenet_v2"])
     assert processes.count_workers(plan, files, 2) == 2
     found = engine.extract(plan, files, n_jobs=2)
     np.testing.assert_array_equal(found.values, expected.values)
     assert (found.keys, found.failures) == (expected.keys, expected.failures)
-    pixels = [engine.gather_pixels(plan, "mobilenet_v2", files[6:], n) for n in (1, 2)]
+    pixels = [learning.gather_pixels(plan, "mobilenet_v2", files[6:], n) for n in (1, 2)]
     np.testing.assert_array_equal(*pixels)
 
 

@@ -89,6 +89,7 @@ def test_workbook(folder):
         (PLAIN + "b.jpg,NA,p3\n", "two groups"),
         (PLAIN.replace("01", "NA."), "only in case or form"),
         (PLAIN.replace("NA", " "), "no label in row 3"),
+        (PLAIN.replace("p2", ""), "no group in row 3"),  # as merged cells are saved
         (PLAIN.replace("NA", "a, b"), "row 3 has more cells"),
         (PLAIN.replace("01", '"01'), "quote left open"),
     ],
@@ -100,8 +101,8 @@ def test_faults_name_their_rows(folder, text, message):
 
 def test_an_image_with_a_blank_group_is_its_own(folder):
     (folder / "c.jpg").touch()
-    data = load_text(folder, PLAIN.replace("p2", " ") + "c.jpg,NA\n")
-    assert data.groups.tolist() == ["p1", *data.paths[1:]]
+    data = load_text(folder, PLAIN.replace("p2", "p1") + "c.jpg,NA\n")
+    assert data.groups.tolist() == ["p1", "p1", data.paths[2]]
     table = pd.DataFrame({"label": list("abab"), "group": ["p", None, "", "p"], "x__0": 1.0})
     table.to_parquet(folder / "f.parquet")
     groups = load_dataset(folder / "f.parquet").groups

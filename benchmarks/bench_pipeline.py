@@ -81,7 +81,7 @@ def _cache(bench: Bench, name: str, paths: list[str]) -> Row:
         "x",
         detail,
         10,
-        correct=np.array_equal(*values),
+        correct=np.array_equal(values[0], values[1]),
     )
 
 

@@ -28,11 +28,11 @@ class Configurable:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings by name."""
-        return {setting: getattr(self, setting) for setting in _settings(type(self))}
+        return {setting: getattr(self, setting) for setting in self._settings()}
 
     def set_params(self, **params: Any) -> Self:
         """Change settings, as ``GridSearchCV`` does."""
-        known = _settings(type(self))
+        known = self._settings()
         for key, value in params.items():
             if key not in known:
                 raise InputError(
@@ -48,6 +48,11 @@ class Configurable:
         """Return the name, version and settings as plain JSON values."""
         settings = json.dumps(self.get_params(), default=lambda value: np.asarray(value).tolist())
         return {"name": self.name, "version": self.version, "settings": json.loads(settings)}
+
+    @classmethod
+    @cache
+    def _settings(cls) -> tuple[str, ...]:
+        return tuple(field.name for field in fields(cls))
 
     def _check_choice(self, setting: str, choices: tuple[Any, ...]) -> None:
         if (value := getattr(self, setting)) not in choices:
@@ -67,8 +72,3 @@ class Configurable:
 
     def _refusal(self, setting: str, wanted: str, value: Any) -> InputError:
         return InputError(f"{self.name}: {setting} must be {wanted}, not {value!r}")
-
-
-@cache
-def _settings(cls: type[Configurable]) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(cls))

@@ -49,8 +49,8 @@ def _integrate(
                 unit = np.float32(i == j)
                 entry = np.float32((covariances[matrix, i, j] + floor * unit) / scale - unit)
                 for node in range(len(nodes)):
-                    lane = np.uint64(matrix * len(nodes) + node)
-                    work[_place(i, j), lane] = unit + nodes[node] * entry
+                    own_lane = np.uint64(matrix * len(nodes) + node)
+                    work[_place(i, j), own_lane] = unit + nodes[node] * entry
     # Sweeping each pivot in turn leaves 2 I minus the inverse.
     for k in range(size):
         for i in range(size):

@@ -1,7 +1,9 @@
 """What every registered descriptor promises."""
 
+import json
 import pickle
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -40,6 +42,19 @@ def test_columns_are_unique_and_values_depend_on_the_image(name):
     assert values.shape == (2, len(set(columns)))
     assert all(column.startswith(f"{name}__") for column in columns)
     assert not np.array_equal(*values)
+
+
+def summary(name):
+    values = fitted(name).transform([textured(5), gi.Frame(textured(6), disc())]).astype(float)
+    weights = np.random.default_rng(0).random((2, values.shape[1])) ** 4
+    return [fitted(name).plan_.descriptors[name].version, *(np.abs(values) @ weights.T).ravel()]
+
+
+def test_values_are_those_that_stored_models_expect(name):
+    if fitted(name).plan_.states() and name not in fitted(name).plan_.backbones:
+        pytest.skip("a learnt vocabulary is stored with its model")
+    pinned = json.loads(Path(__file__).with_name("pinned.json").read_text())
+    assert summary(name) == pytest.approx(pinned[name], rel=0.01), summary(name)
 
 
 def test_flat_and_two_level_frames_give_finite_values(name):

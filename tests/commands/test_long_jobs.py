@@ -17,15 +17,16 @@ from tests.commands.conftest import succeed
 ROOT = Path(__file__).parents[2]
 # Saves after every batch, and sends itself a signal during the 40th image.
 INTERRUPTED = """
-import itertools, os, sys
+import itertools, os, signal, sys
 from gi_features.cli.main import main
 from gi_features.descriptors.lbp import LBP
 from gi_features.extraction import engine
 engine._SECONDS_BETWEEN_SAVES = 0
-signal, calls, compute = int(sys.argv.pop()), itertools.count(1), LBP.compute
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+stop, calls, compute = int(sys.argv.pop()), itertools.count(1), LBP.compute
 def interrupted(self, frame):
     if next(calls) == 40:
-        os.kill(os.getpid(), signal)
+        os.kill(os.getpid(), stop)
     return compute(self, frame)
 LBP.compute = interrupted
 main()

@@ -31,7 +31,7 @@ def _video(bench: Bench) -> Row:
     frames = [np.roll(bench.frames[0], 2 * number, axis=1) for number in range(_CLIP_FRAMES)]
     with av.open(str(clip), "w") as container:
         stream = container.add_stream("libx264", rate=25, options={"preset": "veryfast"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for rgb in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         container.mux(stream.encode())

@@ -67,8 +67,8 @@ def _integrate(
             for i in range(j, size):
                 total, unit = np.float32(0), np.float32(i == j)
                 for node in range(len(nodes)):
-                    lane = np.uint64(matrix * len(nodes) + node)
-                    total += weights[node] * (work[_place(i, j), lane] - unit)
+                    own_lane = np.uint64(matrix * len(nodes) + node)
+                    total += weights[node] * (work[_place(i, j), own_lane] - unit)
                 out[matrix, column] = total + shifts[matrix] * unit
                 column += 1
 

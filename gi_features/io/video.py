@@ -82,7 +82,7 @@ def count_frames(path: str | os.PathLike[str]) -> int:
 
 
 def _open(file: Path) -> av.container.InputContainer:
-    return av.open(str(file), container_options=_OPEN_OPTIONS, metadata_errors="replace")
+    return av.open(str(file), container_options=_OPEN_OPTIONS)
 
 
 def _timed_frames(
@@ -91,9 +91,9 @@ def _timed_frames(
     stream = video.streams.best("video")
     if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
         raise InputError("it has no picture track in a known codec")
-    check_pixel_count(stream.width, stream.height)
-    tick = stream.time_base or Fraction(0)
-    usual_step = 1 / (stream.guessed_rate or Fraction(25))
+    check_pixel_count(stream.codec_context.width, stream.codec_context.height)
+    tick = Fraction(1) * (stream.time_base or 0)  # PyAV has rationals of its own
+    usual_step = Fraction(1) / (stream.guessed_rate or 25)
     # AVI stores only the order of decoding, which is not that of display where frames look ahead.
     by_decoding_time = video.format.name == "avi"
     threaded = _set_up_decoder(stream.codec_context, 1 if by_decoding_time else threads)

@@ -108,8 +108,8 @@ class VideoWriter:
     def _add_stream(self, frame: av.VideoFrame) -> av.VideoStream:
         rate = Fraction(_TICKS_PER_SECOND, self._duration).limit_denominator(1001)
         stream = self._container.add_stream("libx264", rate or 1, _ENCODER_OPTIONS)
-        stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, "yuv420p"
         codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, "yuv420p"
         codec.time_base = stream.time_base = Fraction(1, _TICKS_PER_SECOND)
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.thread_count = 1

@@ -75,7 +75,8 @@ def test_formats_agree_with_pillow(rgb, kind, mode, trailer):
     + [("PNG", "LA"), ("TIFF", "LA"), ("TIFF", "CMYK"), ("LZW", "YCbCr"), ("JPEG", "CMYK")],
 )
 def test_colour_modes_agree_with_pillow(rgb, kind, mode):
-    data = encode(np.dstack([rgb, rgb[::-1, :, 0]]), kind, mode)
+    opaque_palette = mode == "P" and kind != "PNG"
+    data = encode(rgb if opaque_palette else np.dstack([rgb, rgb[::-1, :, 0]]), kind, mode)
     assert_decodes_to(data, by_pillow(data), atol=1 if mode in ("CMYK", "YCbCr") else 0)
 
 

@@ -23,15 +23,15 @@ def write_video(path, frames, codec="ffv1", pixels="bgr0", milliseconds=None, ro
     options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=25)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.thread_count = pixels, 1
         for name, value in tags.items():
-            setattr(stream.codec_context, name, value)
+            setattr(encoder, name, value)
         if rotation:
             stream.set_display_rotation(rotation)
         if milliseconds:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            encoder.time_base = Fraction(1, 1000)
         for number, rgb in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(
                 format=pixels,
@@ -59,6 +59,14 @@ def test_lossless_video_gives_the_same_pixels(tmp_path, frames, setting):
     read = list(read_frames(write_video(tmp_path / name, frames, codec, *pixels, **extra)))
     np.testing.assert_array_equal([frame.rgb for frame in read], frames)
     assert all(frame.rgb.flags.c_contiguous and frame.rgb.flags.writeable for frame in read)
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv"])
+def test_tags_need_not_be_utf_8(tmp_path, frames, name):
+    data = write_video(file := tmp_path / name, frames).read_bytes()
+    assert b"Lavf" in data  # the encoder's tag
+    file.write_bytes(data.replace(b"Lavf", "Müßä".encode("latin-1")))
+    assert len(list(read_frames(file))) == len(frames)
 
 
 @pytest.mark.parametrize(("name", "codec", "pixels"), LOSSY)

@@ -61,10 +61,11 @@ def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     """
     values = _samples(read_bytes(path), path)
     if values.ndim == 3:
-        values = values[..., :3].max(axis=2) if values.shape[2] >= 3 else values[..., 0]
+        planes = np.moveaxis(values, 2, 0)[: 3 if values.shape[2] >= 3 else 1]
+        values = np.ascontiguousarray(planes).max(axis=0)  # far faster than along a pixel
     peak = values.max()
-    class_numbers = values.dtype.kind != "f" and peak <= 16
-    return np.ascontiguousarray(values > (0 if class_numbers else peak / 2))
+    least = peak / 2 if values.dtype.kind == "f" else peak // 2 if peak > 16 else 0
+    return np.ascontiguousarray(values > least)
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

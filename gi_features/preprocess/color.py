@@ -87,4 +87,4 @@ def convert_color(image: Any, channels: str | Sequence[str]) -> np.ndarray:
     planes: dict[str, np.ndarray] = {}
     for space in {name.partition("_")[0] for name in names}:
         planes |= split_space(rgb, space)
-    return np.dstack([planes[name] for name in names])
+    return np.atleast_3d(cv2.merge([planes[name] for name in names]))

@@ -17,6 +17,7 @@ from gi_features.model.prediction import predict_to_csv
 
 _FRAMES = 150
 _FRAMES_PER_SCENE = 25
+_LENGTHS = (1500, 6000)  # a shorter video ends before its buffers have reached their size
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -24,8 +25,8 @@ def run(bench: Bench) -> Iterator[Row]:
     panning = _panning_video(bench, _FRAMES)
     for video in [panning, *sorted(bench.data.glob("video/*.mp4") if bench.data else [])]:
         yield from _against_jpegs(bench, video)
-    short, long = (_peak(bench, _panning_video(bench, n * _FRAMES)) for n in (2, 10))
-    name = f"Peak memory with every video output, {10 * _FRAMES:,} frames against {2 * _FRAMES}"
+    short, long = (_peak(bench, _panning_video(bench, count)) for count in _LENGTHS)
+    name = f"Peak memory with every video output, {_LENGTHS[1]:,} frames against {_LENGTHS[0]:,}"
     yield Row(name, long / short, "x", f"{long:.0f} against {short:.0f} MB", at_most=1.15)
 
 

@@ -51,7 +51,7 @@ def _prediction(bench: Bench, file: Path) -> Iterator[Row]:
     one, two = gi.load_model(file, n_jobs=1), gi.load_model(file, n_jobs=2)
     same = np.allclose(one.predict_proba(bench.files), one.predict_proba(bench.frames))
     yield bench.against_decoding(
-        "JPEG file to label, default model", one.predict, bench.files, at_most=4, correct=same
+        "JPEG file to label, default model", one.predict, bench.files, at_most=2.5, correct=same
     )
     many = bench.files * 40
     alone, paired = bench.seconds((one.predict, [many]), (two.predict, [many]))

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -162,8 +163,9 @@ def _records(table: Path, rows: _Rows, accepted: _Headings) -> dict[int, Labelle
         (row for _, row in islice(numbered, _TITLE_ROWS) if _columns(row, accepted)), None
     )
     if header is None:
-        path, label, group = (accepted[field][0] for field in Labelled._fields)
-        raise InputError(f"{table}: no header row with the columns {path},{label}[,{group}]")
+        wanted = f"{accepted['path'][0]},{accepted['label'][0]}"
+        optional = f"[,{accepted['group'][0]}]" if "group" in accepted else ""
+        raise InputError(f"{table}: no header row with the columns {wanted}{optional}")
     columns, headings = _columns(header, accepted), _headings(header)
     for column in columns.values():
         if headings.count(headings[column]) > 1:
@@ -192,9 +194,8 @@ def _located(table: Path, records: dict[int, Labelled]) -> dict[int, Labelled]:
     """Start the paths from the table's folder, or from the current one if only that finds all."""
     failures = []
     for folder in (table.parent, Path()):
-        files = {row: folder / record.path.replace("\\", "/") for row, record in records.items()}
-        # Unlike Path.is_file, this is false for a name that is too long.
-        missing = [row for row, file in files.items() if not os.path.isfile(file)]  # noqa: PTH113
+        files = {row: _find(folder, record.path) for row, record in records.items()}
+        missing = [row for row, file in files.items() if file is None]
         if not missing:
             return {row: records[row]._replace(path=str(file)) for row, file in files.items()}
         failures.append(missing)
@@ -202,6 +203,16 @@ def _located(table: Path, records: dict[int, Labelled]) -> dict[int, Labelled]:
     raise InputError(
         f"{table}: no such image: {first_few(places)}; paths start from the table's folder"
     )
+
+
+def _find(folder: Path, typed: str) -> Path | None:
+    """Find a file whose accents may be stored apart from their letters, as macOS leaves them."""
+    typed = typed.replace("\\", "/")
+    for name in (typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)):
+        # Unlike Path.is_file, this is false for a name that is too long.
+        if os.path.isfile(file := folder / name):  # noqa: PTH113
+            return file
+    return None
 
 
 def _without_repeats(table: Path, records: dict[int, Labelled]) -> list[Labelled]:

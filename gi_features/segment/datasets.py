@@ -1,6 +1,5 @@
 """Folders of images with masks."""
 
-import csv
 import os
 from bisect import bisect_right
 from dataclasses import dataclass, replace
@@ -12,10 +11,15 @@ import numpy as np
 from gi_features.errors import InputError
 from gi_features.io.images import read_bytes
 from gi_features.io.inputs import existing, is_image, walk
+from gi_features.io.label_tables import HEADINGS, read_records
 from gi_features.io.labels import first_few
 
 _LAYOUTS = {"images": "masks", "original": "ground truth"}
 _LISTS = ("train", "val", "test")
+_SEQUENCE_HEADINGS = {
+    "path": ("frame", "frameid", "name", *HEADINGS["path"]),
+    "label": ("sequence", "sequenceid", "video", *HEADINGS["group"]),
+}
 # The first frame of each of CVC-ClinicDB's 29 sequences, then the end.
 _CVC_STARTS = (
     *(1, 26, 51, 68, 79, 104, 127, 152, 178, 200, 206, 228, 253, 278, 298),
@@ -70,7 +74,7 @@ def load_masks(path: str | os.PathLike[str]) -> MaskDataset:
 
     An image and its mask share a name, but for the extension. ``train.txt``, ``val.txt`` and
     ``test.txt`` may list names; without ``test.txt``, ``val.txt`` is the test list, as in
-    Kvasir-SEG. ``sequences.csv`` may give each name's sequence, after a header. CVC-ClinicDB's
+    Kvasir-SEG. ``sequences.csv`` may have the columns ``frame,sequence``. CVC-ClinicDB's
     sequences are known from its frame numbers.
 
     Returns
@@ -132,6 +136,7 @@ def _lines(file: Path) -> list[str]:
 
 def _name(entry: str) -> str:
     """Drop the extension and the images folder from a listed file."""
+    entry = entry.replace("\\", "/")
     first, _, rest = entry.partition("/")
     entry = rest if rest and first.lower() in _LAYOUTS else entry
     return entry.rpartition(".")[0] if is_image(entry) else entry
@@ -154,9 +159,11 @@ def _parts(source: Path, images: dict[str, str]) -> list[str]:
 
 def _sequences(source: Path, image_folder: Path, names: list[str]) -> list[str]:
     if (table := source / "sequences.csv").is_file():
-        rows = csv.reader(_lines(table)[1:])
-        given = {_name(row[0].strip()): row[1].strip() for row in rows if len(row) > 1}
-        if lacking := [name for name in names if not given.get(name)]:
+        given: dict[str, str] = {}
+        for row, (frame, sequence, _) in read_records(table, _SEQUENCE_HEADINGS).items():
+            if (earlier := given.setdefault(_name(frame), sequence)) != sequence:
+                raise InputError(f"{table}: row {row}: {frame} is in {earlier} and in {sequence}")
+        if lacking := [name for name in names if name not in given]:
             raise InputError(f"{table}: give frame,sequence for {first_few(lacking)} too")
         return [given[name] for name in names]
     if image_folder.name.lower() == "original" and all(

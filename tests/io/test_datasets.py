@@ -113,6 +113,14 @@ def test_tables_inside_subfolders_are_not_passed_over(tmp_path):
         load_dataset(tmp_path)
 
 
+@pytest.mark.parametrize("names", [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
+def test_a_table_finds_files_however_their_accents_are_stored(tmp_path, names):
+    stored, typed = names
+    tree(tmp_path, f"{stored}.jpg")
+    (tmp_path / "labels.csv").write_text(f"path,label\n{typed}.jpg,a\n", encoding="utf-8")
+    assert Path(load_dataset(tmp_path).paths[0]).samefile(tmp_path / f"{stored}.jpg")
+
+
 def test_subset(tmp_path):
     data = load_dataset(tree(tmp_path, "a/1.jpg b/1.jpg c/1.jpg"))
     assert data.subset([2, 0]).labels.tolist() == ["c", "a"]

@@ -47,6 +47,33 @@ def test_faulty_lists_are_refused(tmp_path, lists, message):
         gi.load_masks(write_folder(tmp_path, [1, 25, 26], CVC, **lists))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frame,sequence\n1,2\n2,2\n3,1\n",
+        "Export\n\nFrame;Sequence\n1.png;2\n2.png;2\nimages\\3.png;1\n",
+        "sequence\tframe\n2\t1\n2\t2\n1\t3\n",
+    ],
+)
+def test_sequences_are_read_as_spreadsheets_save_them(tmp_path, text):
+    (write_folder(tmp_path, "123") / "sequences.csv").write_text(text)
+    assert gi.load_masks(tmp_path).groups.tolist() == ["2", "2", "1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("frame,sequence\n1,a\n2,a\n1,b\n", "row 4: 1 is in a and in b"),
+        ("frame,sequence\n1,a\n", "give frame,sequence for 2 too"),
+        ("1,a\n2,a\n", "no header row with the columns frame,sequence$"),
+    ],
+)
+def test_faulty_sequences_are_refused(tmp_path, text, message):
+    (write_folder(tmp_path, "12") / "sequences.csv").write_text(text)
+    with pytest.raises(gi.InputError, match=message):
+        gi.load_masks(tmp_path)
+
+
 def test_an_unlisted_frame_follows_its_sequence_into_the_test_side(tmp_path):
     data = gi.load_masks(write_folder(tmp_path, [1, 2, 26], CVC, test=[1]))
     assert stems(data.for_training()) == "26"

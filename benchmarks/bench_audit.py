@@ -66,7 +66,7 @@ def _growth(bench: Bench, values: np.ndarray) -> Iterator[Row]:
         f"{per_image * 1e3:.2f} ms; {seconds / _FEW * 1e3:.2f} ms",
         at_most=1.5,
         correct=_mirrors_found(families, len(values))
-        and np.bincount(families).max() <= len(values),
+        and int(np.bincount(families).max()) <= len(values),
     )
     tracemalloc.start()
     match_fingerprints(many[: _MANY // 2])

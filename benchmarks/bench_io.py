@@ -18,7 +18,7 @@ _CLIP_FRAMES = 50
 
 def run(bench: Bench) -> Iterator[Row]:
     """Measure each reader."""
-    same = all(map(np.array_equal, map(read_image, bench.files), bench.frames))
+    same = all(map(np.array_equal, map(read_image, bench.files), bench.frames, strict=True))
     yield bench.against_decoding(
         "JPEG file to checked RGB", read_image, bench.files, at_most=1.1, correct=same
     )

@@ -8,14 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from benchmarks.processes import run_python
-
-T = TypeVar("T")
 
 
 class Usage(NamedTuple):
@@ -99,7 +97,7 @@ class Bench:
                 times.append((self.clock() - start) / len(inputs))
         return [statistics.median(times) for times in rounds]
 
-    def once(self, job: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    def once[T](self, job: Callable[..., T], *arguments: Any) -> tuple[T, float]:
         """Give the result and the seconds of a job that is too long to repeat."""
         start = self.clock()
         return job(*arguments), self.clock() - start

@@ -186,7 +186,7 @@ def training_options(
     cache: Path | None = None,
     no_cache: bool = False,
     **others: Any,
-) -> "Options":
+) -> Options:
     """Check what was typed, and gather it. A feature table's columns may have any names."""
     from gi_features.model.options import Options
     from gi_features.model.recipes import get_recipe
@@ -223,7 +223,7 @@ def _parse_features(text: str, must_exist: bool) -> list[Any]:
         return [parse(item) for item in items.elts]  # type: ignore[attr-defined]
     except InputError:
         raise
-    except (SyntaxError, ValueError, AttributeError):
+    except SyntaxError, ValueError, AttributeError:
         raise InputError(
             f"--features takes a list such as 'jcd,lbp(radius=2)', not {text!r}"
         ) from None

@@ -43,7 +43,7 @@ Flips = Annotated[
 ]
 
 
-def check_settings(model: "gi.PolypSegmenter") -> None:
+def check_settings(model: gi.PolypSegmenter) -> None:
     """Refuse a bad setting as wrong usage, before any work."""
     try:
         model.settings()

@@ -16,7 +16,7 @@ def is_installed(*modules: str) -> bool:
     """Tell whether all these modules can be found, without importing them."""
     try:
         return all(map(find_spec, modules))
-    except (ImportError, ValueError):  # an import hook forbids one, or a stand-in has its place
+    except ImportError, ValueError:  # an import hook forbids one, or a stand-in has its place
         return False
 
 
@@ -71,6 +71,6 @@ def _count_gpus() -> int:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
         import torch
-    except (ImportError, OSError):
+    except ImportError, OSError:
         return 0
     return torch.cuda.device_count() if torch.cuda.is_available() else 0

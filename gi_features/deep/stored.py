@@ -40,7 +40,7 @@ class StoredNetwork:
         self._runners: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, module: Any, backbone: str, size: int, classes: int = 0) -> "StoredNetwork":
+    def of(cls, module: Any, backbone: str, size: int, classes: int = 0) -> StoredNetwork:
         """Export a module that ``load_backbone`` built."""
         import torch
 

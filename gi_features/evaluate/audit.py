@@ -67,7 +67,7 @@ class Audit:
     def pairs(self) -> list[Pair]:
         """Every pair found, the most similar first."""
         columns = (self.found.first, self.found.second, self.found.similarity)
-        return _ranked(list(map(Pair, *(column.tolist() for column in columns))))
+        return _ranked(list(map(Pair, *(column.tolist() for column in columns), strict=True)))
 
     @cached_property
     def leaks(self) -> list[Pair]:

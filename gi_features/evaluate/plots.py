@@ -18,7 +18,7 @@ def confusion_chart(labels: Sequence[str], matrix: Sequence[Sequence[int]]) -> P
     counts = np.array(matrix)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
         axes.set_xticks(range(len(labels)), labels, rotation=40, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(labels)), labels)
@@ -37,7 +37,7 @@ def reliability_chart(bins: Sequence[Mapping[str, float]]) -> Picture:
         np.array([one[key] for one in bins]) for key in ("confidence", "accuracy", "count")
     )
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], "--", color="grey", linewidth=1)
         axes.plot(confidence, accuracy, linewidth=1)
         axes.scatter(confidence, accuracy, s=8 + 250 * counts / counts.sum(), clip_on=False)
@@ -49,7 +49,7 @@ def reliability_chart(bins: Sequence[Mapping[str, float]]) -> Picture:
 def bar_chart(values: Mapping[str, Any], axis_label: str, number_format: str = "%.1f") -> Picture:
     """Draw one labelled bar for each value."""
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         bars = axes.barh(list(values), list(values.values()))
         axes.bar_label(bars, fmt=number_format, padding=3)
         axes.invert_yaxis()
@@ -61,7 +61,7 @@ def bar_chart(values: Mapping[str, Any], axis_label: str, number_format: str = "
 def interval_chart(rows: Sequence[Mapping[str, Any]], key: str, axis_label: str) -> Picture:
     """Draw each variant's score with its interval and any folds, against the first one's."""
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         places = range(len(rows))
         axes.axvline(rows[0][key], linestyle="--", color="grey", linewidth=1)
         for place, row in enumerate(rows):
@@ -80,7 +80,7 @@ def learning_curve_chart(rows: Sequence[Mapping[str, Any]]) -> Picture:
     """Draw scores against the number of training images."""
     counts = [row["train_images"] for row in rows]
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         for key, label in {"macro_f1": "Macro F1", "mcc": "MCC"}.items():
             axes.plot(counts, [row[key] for row in rows], "o-", label=label)
             axes.fill_between(counts, *_bounds(rows, key), alpha=0.15)

@@ -54,7 +54,7 @@ class Picture:
     caption: str = ""
 
     @classmethod
-    def thumbnail(cls, *images: np.ndarray, caption: str = "", side: int = 200) -> "Picture":
+    def thumbnail(cls, *images: np.ndarray, caption: str = "", side: int = 200) -> Picture:
         """Embed RGB images, each fitted into a square, side by side."""
         strip = np.zeros((side, side * len(images), 3), np.uint8)
         for index, rgb in enumerate(images):
@@ -68,8 +68,8 @@ class Picture:
 
     @classmethod
     def chart(
-        cls, draw: Callable[["Axes"], object], size: tuple[float, float], caption: str = ""
-    ) -> "Picture":
+        cls, draw: Callable[[Axes], object], size: tuple[float, float], caption: str = ""
+    ) -> Picture:
         """Embed what ``draw`` puts on matplotlib axes; ``size`` is in inches."""
         from matplotlib import rc_context
         from matplotlib.figure import Figure

@@ -37,7 +37,7 @@ class Predictions:
     probabilities: np.ndarray
     no_tissue: np.ndarray
 
-    def by_path(self) -> "Predictions":
+    def by_path(self) -> Predictions:
         """Sort the rows by path."""
         rows = np.argsort(self.data.paths, kind="stable")
         answers = (self.labels[rows], self.probabilities[rows], self.no_tissue[rows])

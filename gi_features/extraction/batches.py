@@ -1,7 +1,7 @@
 """Compute descriptors a batch at a time, in threads or processes and on a GPU."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from gi_features.extraction.processes import count_workers, map_in_processes
 from gi_features.extraction.rows import Extraction
 from gi_features.extraction.sources import Source, anchor, name_failure
 from gi_features.preprocess.frame import Frame
-
-T = TypeVar("T")
 
 BATCH_IMAGES, _GPU_BATCH_IMAGES = 16, 32
 
@@ -47,7 +45,7 @@ def cut_batches(rows: np.ndarray, n_jobs: int | None, most: int = BATCH_IMAGES) 
     return [rows[start : start + size].tolist() for start in range(0, len(rows), size)]
 
 
-def run_jobs(
+def run_jobs[T](
     function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], count: int, n_jobs: int | None
 ) -> Iterator[T]:
     """Yield the results of ``count`` calls in order, through joblib unless there is one worker."""

@@ -113,7 +113,7 @@ def _may_hold(shard: Path, wanted: Mapping[bytes, object]) -> bool:
     try:
         with pq.ParquetFile(shard) as file:
             keys = file.read(["key"], use_threads=False)["key"].to_pylist()
-    except (pa.ArrowException, OSError, KeyError, ValueError):
+    except pa.ArrowException, OSError, KeyError, ValueError:
         return True  # reading it whole finds the damage
     return not wanted.keys().isdisjoint(keys)
 

@@ -94,7 +94,7 @@ def _merge(
         result.keys[row], result.no_tissue[row] = batch.keys[index], batch.no_tissue[index]
 
 
-def _open_caches(folder: str | os.PathLike[str], plan: Plan) -> list["DescriptorCache"]:
+def _open_caches(folder: str | os.PathLike[str], plan: Plan) -> list[DescriptorCache]:
     from gi_features.extraction.cache import DescriptorCache
 
     return [DescriptorCache(folder, plan.steps, one) for one in plan.descriptors.values()]
@@ -105,7 +105,7 @@ def _fill_from_caches(
     missing: np.ndarray,
     plan: Plan,
     images: Sequence[Any],
-    caches: list["DescriptorCache"],
+    caches: list[DescriptorCache],
 ) -> None:
     rows_by_key = defaultdict(list)
     for row, image in enumerate(images):
@@ -128,7 +128,7 @@ def _save(
     missing: np.ndarray,
     plan: Plan,
     rows: list[int],
-    caches: list["DescriptorCache"],
+    caches: list[DescriptorCache],
 ) -> None:
     for column, (cache, span) in enumerate(zip(caches, plan.spans.values(), strict=False)):
         if new := [row for row in rows if missing[row, column]]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from gi_features.extraction.describe import DescriptorChoice, resolve_descriptor
 from gi_features.extraction.registry import named_descriptor
 from gi_features.preprocess.step import Step
 
-C = TypeVar("C", bound=Configurable)
 States = Mapping[str, Mapping[str, np.ndarray]]
 Networks = Mapping[str, Sequence[StoredNetwork]]
 
@@ -40,7 +39,7 @@ class Plan:
     descriptors: dict[str, Descriptor]
 
     @classmethod
-    def of(cls, steps: Iterable[Step], descriptors: DescriptorChoice) -> "Plan":
+    def of(cls, steps: Iterable[Step], descriptors: DescriptorChoice) -> Plan:
         """Check and copy steps and descriptors, and label the descriptors."""
         own_steps = tuple(map(copy.copy, steps))
         for step in own_steps:
@@ -75,7 +74,7 @@ class Plan:
         """The descriptors that are networks, by label."""
         return {k: d for k, d in self.descriptors.items() if isinstance(d, Backbone)}
 
-    def on(self, device: str) -> "Plan":
+    def on(self, device: str) -> Plan:
         """Run the networks on this device; ``"auto"`` leaves each its own setting."""
         check_device(device)
         if device == "auto" or not self.backbones:
@@ -83,7 +82,7 @@ class Plan:
         moved = {k: copy.copy(d).set_params(device=device) for k, d in self.backbones.items()}
         return Plan(self.steps, self.descriptors | moved)
 
-    def subset(self, columns: Iterable[str]) -> "Plan":
+    def subset(self, columns: Iterable[str]) -> Plan:
         """Keep only the descriptors that the given columns, or labels, come from."""
         used = {column.partition("__")[0] for column in columns}
         return Plan(self.steps, {k: d for k, d in self.descriptors.items() if k in used})
@@ -105,7 +104,7 @@ class Plan:
         settings: Mapping[str, Any],
         states: States | None = None,
         networks: Networks | None = None,
-    ) -> "Plan":
+    ) -> Plan:
         """Rebuild a plan, refusing one that this release would compute differently."""
         steps = tuple(_same_version(_make_step(entry), entry) for entry in settings["preprocess"])
         descriptors = {}
@@ -152,7 +151,7 @@ def _make_step(entry: Mapping[str, Any]) -> Step:
     return step
 
 
-def _same_version(operation: C, entry: Mapping[str, Any]) -> C:
+def _same_version[C: Configurable](operation: C, entry: Mapping[str, Any]) -> C:
     if operation.version != entry["version"]:
         raise InputError(
             f"it was made with version {entry['version']} of {operation.name}, but version "

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,8 +17,6 @@ import numpy as np
 from gi_features.extraction.plan import Plan
 from gi_features.extraction.sources import path_of
 from gi_features.preprocess.step import Deferred
-
-T = TypeVar("T")
 
 LEAST_WORKERS = 4
 LEAST_FILES = 1000  # starting the workers takes a second or two
@@ -51,7 +49,7 @@ def count_workers(plan: Plan, images: Sequence[Any], n_jobs: int | None) -> int:
     return workers if all(kind.__module__.startswith("gi_features.") for kind in kinds) else 0
 
 
-def map_in_processes(
+def map_in_processes[T](
     function: Callable[..., T],
     common: Any,
     jobs: Iterable[tuple[Any, ...]],
@@ -107,7 +105,7 @@ def _begin() -> None:
     np.empty(30 << 20, np.uint8)  # makes glibc keep its heap, which saves page faults
 
 
-def _call(function: Callable[..., T], folder: str, slot: int, job: tuple[Any, ...]) -> T:
+def _call[T](function: Callable[..., T], folder: str, slot: int, job: tuple[Any, ...]) -> T:
     common, buffers = _open(folder)
     return function(common, buffers[slot], *job)
 

@@ -3,12 +3,11 @@
 import threading
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def read_ahead(items: Generator[T], size: Callable[[T], int], capacity: int) -> Generator[list[T]]:
+def read_ahead[T](
+    items: Generator[T], size: Callable[[T], int], capacity: int
+) -> Generator[list[T]]:
     """Yield, in order, all the items that are ready each time that the caller asks.
 
     The producer pauses once the waiting items' sizes reach ``capacity``. Its error is raised after

@@ -5,12 +5,10 @@ import pkgutil
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from gi_features.descriptors.base import Descriptor
 from gi_features.errors import InputError
-
-D = TypeVar("D", bound=type[Descriptor])
 
 # Classes are named, not imported, so that only the descriptors in use are loaded.
 _BUILT_IN = {
@@ -67,7 +65,7 @@ def list_descriptors() -> list[str]:
     return [*_BUILT_IN, *_registered]
 
 
-def register_descriptor(cls: D) -> D:
+def register_descriptor[D: type[Descriptor]](cls: D) -> D:
     """Make a descriptor class available under its ``name``; use it as a decorator."""
     name = getattr(cls, "name", None)
     if not (issubclass(cls, Descriptor) and isinstance(name, str)):

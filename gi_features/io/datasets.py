@@ -1,7 +1,5 @@
 """Labelled data sets, from class folders, label tables or feature tables."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass, replace
@@ -153,7 +151,7 @@ def _load_feature_table(source: Path) -> Dataset:
             blank = [row for row, cell in enumerate(cells[field], 1) if not cell]
             if blank and field != "group":
                 raise InputError(f"{source}: no {field} in row {first_few(blank)}")
-    rows = list(map(Labelled, cells["path"], cells["label"], cells["group"]))
+    rows = list(map(Labelled, cells["path"], cells["label"], cells["group"], strict=True))
     features = table[feature_columns(list(table.columns))]
     return replace(make_dataset(rows, source), features=features, settings=settings)
 

@@ -1,7 +1,5 @@
 """Feature tables: parquet files with the settings that produced them in their metadata."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Kvasir's published ``.features`` files: a text file per image, a line per descriptor."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

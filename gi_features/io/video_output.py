@@ -25,7 +25,7 @@ _ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "crf": "20"}
 
 
 @contextmanager
-def write_video(path: str | os.PathLike[str]) -> Iterator["VideoWriter"]:
+def write_video(path: str | os.PathLike[str]) -> Iterator[VideoWriter]:
     """Open a video for writing; the file appears only when the block succeeds.
 
     Parameters

@@ -26,7 +26,7 @@ def scaled(estimator: Any) -> Pipeline:
 
 def _logistic_regression(n_columns: int) -> Any:
     # The penalty grows with the columns, so that the logits' prior spread stays the same.
-    return scaled(LogisticRegression(C=15 / n_columns, tol=1e-3, max_iter=1000))
+    return scaled(LogisticRegression(alpha=n_columns / 15, tol=1e-3, max_iter=1000))
 
 
 def _xgboost(n_columns: int) -> Any:

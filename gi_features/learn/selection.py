@@ -158,7 +158,7 @@ class GAFeatureSelector(SelectorMixin, BaseEstimator):
         self.pareto_front_ = front if genes.has_costs else None
         return self
 
-    def plot_history(self) -> "Figure":
+    def plot_history(self) -> Figure:
         """Draw the scores by generation and, with ``costs``, the front beside them."""
         from matplotlib.figure import Figure
         from matplotlib.ticker import MaxNLocator

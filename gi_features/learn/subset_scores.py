@@ -121,7 +121,7 @@ class _Discriminants:
         self._wide = X.shape[1] > _MOST_COLUMNS_FOR_COVARIANCE
         self._spread = residuals if self._wide else residuals @ residuals.T
 
-    def restricted_to(self, columns: np.ndarray) -> "_Linear":
+    def restricted_to(self, columns: np.ndarray) -> _Linear:
         means, rows = self._means[columns], self._spread[columns]
         if not self._wide:
             weights = _ridge_solve(rows.take(columns, axis=1), means)

@@ -219,7 +219,7 @@ class HeterogeneousVotingClassifier(ClassifierMixin, BaseEstimator):
             return np.eye(len(self.classes_))[scores.argmax(axis=2)]
         if self.member_powers_ is None:
             return scores
-        return np.array(list(map(apply_power, scores, self.member_powers_)))
+        return np.array(list(map(apply_power, scores, self.member_powers_, strict=True)))
 
     def _vote(self, scores: np.ndarray) -> np.ndarray:
         shares = np.tensordot(self.weights_, self._ballots(scores), 1)

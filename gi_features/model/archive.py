@@ -61,7 +61,7 @@ class Archive:
         return packed.getvalue()
 
     @classmethod
-    def unpack(cls, packed: bytes, kind: str = FORMAT, version: int = FORMAT_VERSION) -> "Archive":
+    def unpack(cls, packed: bytes, kind: str = FORMAT, version: int = FORMAT_VERSION) -> Archive:
         """Read a file's bytes, checking its format, its sizes and each member's checksum.
 
         Other kinds of model name their own ``format`` and ``format_version`` in the header.

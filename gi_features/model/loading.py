@@ -28,7 +28,7 @@ def load_model(
     n_jobs: int | None = None,
     cache: CacheFolder = None,
     device: str = "auto",
-) -> "SavedModel":
+) -> SavedModel:
     """Read a file that ``save_model`` wrote. No code from the file is run.
 
     Parameters
@@ -132,7 +132,7 @@ class SavedModel:
 
     def stream(
         self, frames: Any, *, smooth: float = 0.0, fps: float | None = None
-    ) -> "Iterator[Answer]":
+    ) -> Iterator[Answer]:
         """Answer each frame of a live source before asking it for the next.
 
         Parameters

@@ -80,7 +80,7 @@ class Options:
         return plan.on(self.device)
 
     @contextmanager
-    def with_cache(self) -> Iterator["Options"]:
+    def with_cache(self) -> Iterator[Options]:
         """Yield these options with a cache, a temporary one if need be: a run has two passes."""
         if self.cache is not None:
             yield self

@@ -74,7 +74,9 @@ def _frame_answers(model: SavedModel, chunks: Iterable[Chunk]) -> Iterator[Answe
     for chunk in chunks:
         probabilities = proba_from_plan_values(model, chunk.values)
         labels, flags = model.decide(probabilities).tolist(), chunk.no_tissue.tolist()
-        yield from map(Answer, chunk.frames, chunk.seconds, labels, probabilities, flags)
+        yield from map(
+            Answer, chunk.frames, chunk.seconds, labels, probabilities, flags, strict=True
+        )
 
 
 def proba_from_plan_values(model: SavedModel, values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -140,9 +141,9 @@ def _timed(frames: Iterable[Any], fps: float | None) -> Iterator[tuple[int, floa
         if hasattr(frame, "seconds"):  # from read_frames
             yield frame.index, frame.seconds, frame.rgb
         elif isinstance(frame, tuple) and len(frame) == 2:
-            if not (np.isscalar(frame[0]) and np.isreal(frame[0]) and np.isfinite(frame[0])):
+            if not (isinstance(frame[0], Real) and math.isfinite(frame[0])):
                 raise InputError(f"frame {number}: a pair must be (seconds, image)")
-            yield number, float(np.real(frame[0])), frame[1]
+            yield number, float(frame[0]), frame[1]
         else:
             now = number / fps if fps else time.monotonic()
             first = now if first is None else first

@@ -57,7 +57,7 @@ class Survey:
         return merge_groups(self.keys, self.data.groups, self.families)
 
     @classmethod
-    def join(cls, parts: Sequence["Survey"]) -> "Survey":
+    def join(cls, parts: Sequence[Survey]) -> Survey:
         """Put together parts that were surveyed in one call."""
         data = parts[0].data
         columns: dict[str, Any] = {
@@ -72,7 +72,7 @@ class Survey:
         families = np.concatenate([part.families for part in parts])
         return cls(replace(data, **columns), keys, families, parts[0].failures, parts[0].notes)
 
-    def subset(self, rows: np.ndarray) -> "Survey":
+    def subset(self, rows: np.ndarray) -> Survey:
         """Keep some rows."""
         data = self.data.subset(rows)
         return replace(self, data=data, keys=self.keys[rows], families=self.families[rows])

@@ -73,7 +73,7 @@ class Timeline:
             with atomic_path(path) as temporary:
                 figure.savefig(temporary, dpi=130, bbox_inches="tight")
 
-    def _draw(self, axes: "Axes", title: str) -> None:
+    def _draw(self, axes: Axes, title: str) -> None:
         used = math.ceil(self.end / self.bin_seconds)
         unit, unit_seconds = ("Minutes", 60) if self.end > 300 else ("Seconds", 1)
         edges = np.arange(used + 1) * self.bin_seconds / unit_seconds

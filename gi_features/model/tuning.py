@@ -75,7 +75,7 @@ def tune(plan: Plan, label: str, rows: Rows, options: Options, stages: Stages) -
     return Tuned(descriptor, values, info)
 
 
-def _cross_fit(trainer: "_Trainer") -> tuple[Backbone, np.ndarray]:
+def _cross_fit(trainer: _Trainer) -> tuple[Backbone, np.ndarray]:
     """Describe each fold with a network trained on the others, then train on all rows.
 
     The networks start from the same weights and last layer, which keeps their features alike.
@@ -90,7 +90,7 @@ def _cross_fit(trainer: "_Trainer") -> tuple[Backbone, np.ndarray]:
     return trainer.descriptor(FineTuned, [network]), values
 
 
-def _bag(trainer: "_Trainer", count: int) -> tuple[Backbone, np.ndarray]:
+def _bag(trainer: _Trainer, count: int) -> tuple[Backbone, np.ndarray]:
     """Train each network on 70 % of the groups, taking turns so that every row is left out.
 
     In the place of a network that has seen a row stands one that has not.

@@ -1,15 +1,13 @@
 """An image with its mask and the planes that descriptors share."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
 
 from gi_features._pixels import as_mask, as_pixels
 from gi_features.preprocess.color import split_space
-
-T = TypeVar("T")
 
 
 class Frame:
@@ -53,7 +51,7 @@ class Frame:
             return self.pixels
         return self.shared(_space_planes, name.partition("_")[0])[name]
 
-    def shared(self, function: Callable[..., T], *args: Hashable) -> T:
+    def shared[T](self, function: Callable[..., T], *args: Hashable) -> T:
         """Return ``function(self, *args)``, computed once for this frame."""
         key = (function, *args)
         if key not in self._shared:

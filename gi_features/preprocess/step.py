@@ -65,7 +65,7 @@ class Deferred:
     steps: tuple[Step, ...] = ()
 
     @classmethod
-    def of(cls, image: Any, *steps: Step) -> "Deferred":
+    def of(cls, image: Any, *steps: Step) -> Deferred:
         """Queue steps on an image, after any that it already has."""
         if isinstance(image, Deferred):
             return cls(image.source, image.steps + steps)

@@ -38,7 +38,9 @@ def agreement(
         with np.errstate(invalid="ignore", divide="ignore"):
             values = statistics(np.ones(len(theirs)))
             draws = [statistics(rng.multinomial(len(names), even)[members]) for _ in range(n_draws)]
-        estimates = list(map(_estimate, values, np.reshape(draws, (n_draws, len(values))).T))
+        estimates = list(
+            map(_estimate, values, np.reshape(draws, (n_draws, len(values))).T, strict=True)
+        )
     return {
         "n_pairs": len(theirs),
         "n_groups": len(names),

@@ -41,7 +41,7 @@ class ColorCubes:
         self.exact, self.nearest = np.ascontiguousarray(exact), np.ascontiguousarray(nearest)
 
     @classmethod
-    def from_patches(cls, patches: Mapping[int, Iterable[np.ndarray]]) -> "ColorCubes":
+    def from_patches(cls, patches: Mapping[int, Iterable[np.ndarray]]) -> ColorCubes:
         """Count the colours of each region's RGB patches.
 
         A colour that several regions share goes to the one of whose pixels it is the largest share,

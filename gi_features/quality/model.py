@@ -85,7 +85,7 @@ class QualityModel:
             temporary.write_bytes(Archive(header, self.graph, states).pack())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], network: bool = True) -> "QualityModel":
+    def load(cls, path: str | os.PathLike[str], network: bool = True) -> QualityModel:
         """Read a file that ``save`` wrote; without ``network``, only its cubes. No code is run."""
         size = existing(path).stat().st_size
         try:

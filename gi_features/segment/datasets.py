@@ -50,16 +50,16 @@ class MaskDataset:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def subset(self, rows: Any) -> "MaskDataset":
+    def subset(self, rows: Any) -> MaskDataset:
         """Give the chosen rows."""
         columns = ("paths", "masks", "groups", "parts")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
-    def for_training(self) -> "MaskDataset":
+    def for_training(self) -> MaskDataset:
         """Give the images listed for training and validation; without such a list, all but test."""
         return self.subset(self._trainable())
 
-    def for_testing(self) -> "MaskDataset":
+    def for_testing(self) -> MaskDataset:
         """Give the images listed for testing; without such a list, any that are not trained on."""
         listed = self.parts == "test"
         return self.subset(listed if listed.any() else ~self._trainable())

@@ -67,7 +67,7 @@ def train_network(
         inputs, truth = preparation.convert(validation[0]), validation[1] > 127
 
         def validate(_: nn.Module) -> float:
-            counts = list(map(count_pixels, truth, network(inputs) > THRESHOLD))
+            counts = list(map(count_pixels, truth, network(inputs) > THRESHOLD, strict=True))
             return float(overlap_scores(counts)["dice"].mean())
 
     history = fit_network(

@@ -36,7 +36,7 @@ class SavedNetwork:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.graph,)
 
-    def export(self) -> "SavedNetwork":
+    def export(self) -> SavedNetwork:
         """Give the network in the form that is saved, which it has already."""
         return self
 
@@ -77,7 +77,7 @@ class Segmenter:
         self.members = list(members)
 
     @classmethod
-    def vote(cls, models: Sequence["Segmenter"]) -> "Segmenter":
+    def vote(cls, models: Sequence[Segmenter]) -> Segmenter:
         """Join models by a per-pixel majority of their networks.
 
         A vote's probability is its members' median, so a tie goes to the surer side.
@@ -86,7 +86,7 @@ class Segmenter:
             raise InputError("a vote needs at least one model")
         return cls([member for model in models for member in model.members])
 
-    def with_flips(self, flips: bool | None) -> "Segmenter":
+    def with_flips(self, flips: bool | None) -> Segmenter:
         """Give a copy that does or does not average over flips; None changes nothing."""
         return self if flips is None else Segmenter([replace(m, flips=flips) for m in self.members])
 
@@ -103,7 +103,7 @@ class Segmenter:
         """Give a boolean mask for each path or array, at its own size."""
         return [probabilities > THRESHOLD for probabilities in self._each(X)]
 
-    def export(self) -> "Segmenter":
+    def export(self) -> Segmenter:
         """Give the same model with its networks as ONNX graphs."""
         return Segmenter([replace(m, network=m.network.export()) for m in self.members])
 

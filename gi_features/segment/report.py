@@ -113,7 +113,7 @@ def _score_section(metrics: dict[str, Any], scores: Scores, dice: np.ndarray) ->
         for key, label in SCORES.items()
     ]
 
-    def histogram(axes: "Axes") -> None:
+    def histogram(axes: Axes) -> None:
         axes.hist(dice, bins=20, range=(0, 1))
         axes.set(xlabel="Dice", ylabel="Images")
 
@@ -134,7 +134,7 @@ def _score_section(metrics: dict[str, Any], scores: Scores, dice: np.ndarray) ->
 
 
 def _curve(x: np.ndarray, y: np.ndarray, x_label: str, y_label: str) -> Picture:
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.plot(x, y, clip_on=False)
         axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, 1), ylim=(0, 1))
 

@@ -38,7 +38,7 @@ def other_weights(tmp_path_factory):
 @pytest.fixture(scope="module")
 def saved(drawn, tmp_path_factory):
     extractor = gi.FeatureExtractor(["mobilenet_v2", "color_moments"], device="cpu")
-    model = make_pipeline(extractor, LogisticRegression(C=0.01, max_iter=500))
+    model = make_pipeline(extractor, LogisticRegression(alpha=100, max_iter=500))
     model.fit(drawn.paths[::4], drawn.labels[::4])
     gi.save_model(model, file := tmp_path_factory.mktemp("saved") / "model.gi")
     return model, file

@@ -41,7 +41,9 @@ def train(data, device="cpu", optimizer="adamw", **more):
 
 
 def same_weights(one, other):
-    return all(map(torch.equal, one.state_dict().values(), other.state_dict().values()))
+    return all(
+        map(torch.equal, one.state_dict().values(), other.state_dict().values(), strict=True)
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)

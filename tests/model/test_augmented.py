@@ -66,7 +66,7 @@ def test_the_field_is_found_before_a_copy_is_rotated(images, monkeypatch):
 
 
 def test_a_nested_search_must_keep_groups_whole(images):
-    search = GridSearchCV(LogisticRegression(), {"C": [1, 10]}, cv=2)
+    search = GridSearchCV(LogisticRegression(), {"alpha": [1, 0.1]}, cv=2)
     with pytest.raises(InputError, match="cv=StratifiedGroupKFold"):
         augmented(search).fit(images, LABELS)
     model = augmented(search.set_params(cv=StratifiedGroupKFold(2))).fit(images, LABELS)

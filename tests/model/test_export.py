@@ -85,7 +85,7 @@ MODELS = {
         ColumnTransformer([("a", MinMaxScaler(), ["b__1", "a__0"])], remainder="passthrough"),
         forest(),
     ),
-    "search": lambda: GridSearchCV(linear(), {"logisticregression__C": [0.1, 1]}, cv=2),
+    "search": lambda: GridSearchCV(linear(), {"logisticregression__alpha": [0.1, 1]}, cv=2),
     "sigmoid svm": lambda: calibrated(SVC()),
     "narrow svm": lambda: calibrated(SVC(gamma=2), "temperature"),
     "polynomial svm": lambda: calibrated(SVC(kernel="poly", coef0=1), "temperature"),
@@ -144,6 +144,7 @@ def test_saved_model_answers_as_the_estimator(name, n_classes, dtype, tmp_path):
         scaled(FunctionTransformer(np.arcsinh)),
         preprocessing.PowerTransformer(),
         preprocessing.QuantileTransformer(n_quantiles=64),
+        preprocessing.QuantileTransformer(n_quantiles=64, output_distribution="normal"),
     ],
 )
 def test_recurring_values_stay_on_their_side_after_inexact_functions(transformer, dtype, tmp_path):
@@ -179,6 +180,14 @@ class Contrary(LogisticRegression):
         (Contrary(), "Contrary cannot be saved"),
         (ensemble.VotingClassifier([("a", Contrary())], voting="soft"), "Contrary cannot"),
         (make_pipeline(FunctionTransformer(lambda x: x), linear()), "FunctionTransformer cannot"),
+        (
+            make_pipeline(
+                FunctionTransformer(np.log1p),
+                preprocessing.QuantileTransformer(n_quantiles=64),
+                boosted(),
+            ),
+            "QuantileTransformer cannot be saved.*recurring",
+        ),
         (SVC(), "SVC cannot be saved.*CalibratedClassifierCV"),
         (LinearSVC(), "LinearSVC cannot be saved.*CalibratedClassifierCV"),
         (linear_model.Ridge(), "Ridge cannot be saved.*classifier"),

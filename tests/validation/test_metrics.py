@@ -30,7 +30,7 @@ def test_scores_equal_scikit_learn(rng):
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected)
     assert found["confusion"]["matrix"] == reference.confusion_matrix(truth, predicted).tolist()
-    per_class = reference.precision_recall_fscore_support(truth, predicted)
+    per_class = reference.precision_recall_fscore_support(truth, predicted, average=None)
     for name, values in zip(["precision", "recall", "f1", "support"], per_class, strict=True):
         assert [found["per_class"][c][name] for c in CLASSES] == pytest.approx(values)
     assert json.loads(json.dumps(found, allow_nan=False)) == found

@@ -13,7 +13,7 @@ def model_file(tmp_path_factory):
     images = [scene(label, 1000 + seed) for seed, label in enumerate(labels)]
     steps = [gi.FieldOfView(), gi.WorkingSize(64)]
     extractor = gi.FeatureExtractor(["color_moments", "hsv_histogram"], preprocess=steps)
-    learner = gi.GABoostClassifier(make_pipeline(MaxAbsScaler(), LogisticRegression(C=10)))
+    learner = gi.GABoostClassifier(make_pipeline(MaxAbsScaler(), LogisticRegression(alpha=0.1)))
     pipeline = make_pipeline(extractor, learner).fit(images, labels)
     means = extractor.transform(images).mean(axis=0)
     info = {"typical_values": dict(zip(extractor.plan_.columns, map(float, means), strict=True))}

@@ -38,7 +38,7 @@ def whole_blocks(
     """Tell which blocks, in a grid of that shape from the top left corner, lie inside the mask."""
     if mask is None:
         return _all_blocks(shape)
-    return cell_sums(mask, *map(cuts, shape, block)) == block[0] * block[1]
+    return cell_sums(mask, *map(cuts, shape, block, strict=True)) == block[0] * block[1]
 
 
 @lru_cache(maxsize=16)

@@ -68,7 +68,7 @@ class LireTamura(LireDescriptor):
         height, width = frame.shape
         scale = _THUMBNAIL / max(height, width)
         shape = max(int(height * scale), 1), max(int(width * scale), 1)
-        (rows, down), (columns, across) = map(_taps, frame.shape, shape)
+        (rows, down), (columns, across) = map(_taps, frame.shape, shape, strict=True)
         taps = np.empty((len(rows), len(columns), 3), np.uint8)
         _gather(frame.rgb, rows, columns, taps)
         thumbnail = np.empty(shape, np.int64)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,7 +17,6 @@ from gi_features.errors import InputError
 from gi_features.model.archive import check_size
 from gi_features.model.runtime import FEATURES, PROBABILITIES, SINGLE_PRECISION
 
-F = TypeVar("F", bound=Callable[..., Any])
 OPSETS = {"": 21, "ai.onnx.ml": 5}
 N_PROBES = 96
 SLACK = 4 * 2.0**-23  # of the size of a logarithm or the like that NumPy took in float32
@@ -52,7 +51,7 @@ class Columns:
         """The name of the matrix of all columns."""
         return self.take(np.arange(self.width))
 
-    def select(self, chosen: ArrayLike) -> "Columns":
+    def select(self, chosen: ArrayLike) -> Columns:
         """Keep the columns with the given numbers."""
         kept = np.asarray(chosen, np.int64)
         return Columns(
@@ -249,7 +248,7 @@ class Converters(dict[str, Callable[..., Any]]):
     Classes are given as ``package.Class``, so that registering one does not import it.
     """
 
-    def of(self, package: str, *classes: str) -> Callable[[F], F]:
+    def of[F: Callable[..., Any]](self, package: str, *classes: str) -> Callable[[F], F]:
         """Register the decorated function for classes of a package."""
 
         def register(converter: F) -> F:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gi_features.model.export.dispatch import TRANSFORMS
-from gi_features.model.export.graph import N_PROBES, SLACK, Columns, Graph
+from gi_features.model.export.graph import N_PROBES, SLACK, Columns, Graph, unsupported
 
 _MARGIN = 1e-7  # scikit-learn keeps ranks this far from 0 and 1 when it makes them normal
 _DEGREE = 16
@@ -14,11 +14,18 @@ _DEGREE = 16
 
 @TRANSFORMS.of("sklearn", "QuantileTransformer")
 def _quantiles(graph: Graph, transformer: Any, columns: Columns) -> Columns:
-    columns.suggest(np.arange(columns.width), graph.rng.choice(transformer.quantiles_, N_PROBES))
+    quantiles = transformer.quantiles_
+    # A value that quantiles share would jump over their ranks if its last bit changed.
+    rows, tied = np.nonzero(np.diff(quantiles, axis=0) == 0)
+    if columns.slack(tied, quantiles[rows, tied]).any():
+        reason = "it ranks recurring values that an earlier step rounds; put it before that step"
+        raise unsupported(transformer, reason)
+    # Quantiles are values seen in training, and so lie on the thresholds of boosted trees.
+    columns.suggest(np.arange(columns.width), 1.001 * graph.rng.choice(quantiles, N_PROBES))
     normal = transformer.output_distribution == "normal"
 
     def take(places: np.ndarray) -> str:
-        x, knots = columns.take(places), transformer.quantiles_[:, places]
+        x, knots = columns.take(places), quantiles[:, places]
         # From both ends, so that a value that many quantiles share gets their middle rank.
         upward = _position(graph, x, knots)
         downward = _position(graph, graph.op("Neg", x), -knots[::-1])
@@ -32,7 +39,8 @@ def _quantiles(graph: Graph, transformer: Any, columns: Columns) -> Columns:
         ranks = graph.op("Where", bottom, 0, graph.op("Where", top, 1, ranks))
         return graph.like_input(_normal_scores(graph, ranks)) if normal else ranks
 
-    return Columns(columns.width, take, slack=lambda places, values: SLACK * np.abs(values))
+    # The polynomial's error does not shrink with the score.
+    return Columns(columns.width, take, slack=lambda _, values: SLACK * (np.abs(values) + normal))
 
 
 def _position(graph: Graph, x: str, knots: np.ndarray) -> str:

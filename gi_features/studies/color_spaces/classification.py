@@ -73,7 +73,7 @@ class Classification(Mode):
         """Show each class's recall."""
         tests, rows = [test for _, test in self.cohort.splits], []
         for name, folds in answers.items():
-            right, true, _ = np.sum(list(map(self._tally, folds, tests)), axis=0)
+            right, true, _ = np.sum(list(map(self._tally, folds, tests, strict=True)), axis=0)
             rows.append([name, *(right / true).tolist()])
         text = "The share of each class that is found, over all folds."
         return [Section("Recall", text, [Table(["", *self.classes], rows)])]
@@ -107,4 +107,4 @@ def _has_dark_border(paths: np.ndarray) -> bool:
         with contextlib.suppress(InputError):  # the survey reports it
             corners = read_image(path)[[0, 0, -1, -1], [0, -1, 0, -1]]
             bordered.append((corners.max(axis=1) < _DARK).sum() >= 2)
-    return 2 * sum(bordered) > len(bordered)
+    return 2 * int(sum(bordered)) > len(bordered)

@@ -109,7 +109,7 @@ class CnnMode(Classification):
         strip = partial(Picture.thumbnail, side=_EXAMPLE_SIDE)
         pictures = [strip(*images, caption=f"True classes: {', '.join(truth)}")]
         for name, (first, *_) in answers.items():
-            overlays = map(heat_overlay, images, first["heat"] / 255)
+            overlays = map(heat_overlay, images, first["heat"] / 255, strict=True)
             caption = f"{name} answers: {', '.join(first['cells'][places])}"
             pictures.append(strip(*overlays, caption=caption))
         text = (

@@ -133,7 +133,10 @@ def _compare(
     tests, by_model = [test for _, test in mode.cohort.splits], {}
     for model in mode.models:
         variants = [variant for variant in mode.variants() if variant.model == model]
-        scores = {one.name: list(map(mode.score, answers[one.name], tests)) for one in variants}
+        scores = {
+            one.name: list(map(mode.score, answers[one.name], tests, strict=True))
+            for one in variants
+        }
         rows = compare_folds(scores, mode.tested, mode.cohort.n_folds)
         by_model[model] = [
             {"model": model, "space": variant.space, **row}

@@ -181,7 +181,7 @@ def jcd(rgb, mask):
         flat, horizontal = (f[0] + f[4] + c[0]) / 2, (f[1] + f[5] + c[2]) / 2
         return np.r_[flat, horizontal, c[4], (f[2] + f[6] + c[3]) / 2, c[5], f[3] + f[7], c[1]]
 
-    return tuple(map(merge, cedd(rgb, mask), fcth(rgb, mask)))
+    return tuple(map(merge, cedd(rgb, mask), fcth(rgb, mask), strict=True))
 
 
 def thumbnail(grey, mask):

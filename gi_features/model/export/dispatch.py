@@ -2,14 +2,10 @@
 
 import warnings
 from dataclasses import replace
-from functools import cache
-from importlib import import_module
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import onnx
-from sklearn import linear_model
 from sklearn.base import is_classifier
 from sklearn.feature_selection import SelectorMixin
 
@@ -88,7 +84,6 @@ def require_probabilities(classifier: Any) -> None:
 
 def borrow(graph: Graph, estimator: Any, columns: Columns) -> tuple[str, int]:
     """Add skl2onnx's graph of a transformer or classifier; return its output and the width."""
-    _import_skl2onnx()
     for dtype in (np.float64, np.float32):
         try:
             model, width = _try_skl2onnx(estimator, np.ones((1, columns.width), dtype))
@@ -108,22 +103,13 @@ def _borrowed_slack(places: np.ndarray, values: np.ndarray) -> np.ndarray:
     return 2 * SLACK * (np.abs(values) + np.abs(values).mean())
 
 
-@cache
-def _import_skl2onnx() -> None:
-    """Lend skl2onnx 1.20 two classes that it imports and that scikit-learn 1.10 has removed."""
-    removed = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
-    stand_ins: dict[str, Any] = {name: type(name, (), {}) for name in removed}
-    with mock.patch.multiple(linear_model, create=True, **stand_ins):
-        import_module("skl2onnx")
-
-
 def _try_skl2onnx(estimator: Any, row: np.ndarray) -> tuple[onnx.ModelProto, int]:
     """Convert an estimator, and run the result under the operator sets of our graph."""
-    from skl2onnx import convert_sklearn
-    from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
-
-    kind = DoubleTensorType if row.dtype == np.float64 else FloatTensorType
     with warnings.catch_warnings(action="ignore"):
+        from skl2onnx import convert_sklearn
+        from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
+
+        kind = DoubleTensorType if row.dtype == np.float64 else FloatTensorType
         model = convert_sklearn(
             estimator,
             initial_types=[("X", kind([None, row.shape[1]]))],
